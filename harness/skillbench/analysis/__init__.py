@@ -1,0 +1,1 @@
+"""Records in, estimates and verdicts out. Calls no model."""

@@ -1,0 +1,87 @@
+"""A run's records gathered by study, case and arm."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from skillbench.analysis.assertions import tally
+from skillbench.analysis.interval import Cells, Score, cell_mean
+from skillbench.analysis.rule import score_of
+from skillbench.core.experiment import Experiment, Role, Slot
+from skillbench.core.failures import Failure
+from skillbench.core.records import Charge, Grade, Records, Trial
+from skillbench.core.report import Answer, CaseReport
+from skillbench.core.suite import Case
+
+
+class Ledger:
+    def __init__(self, experiment: Experiment, records: Records) -> None:
+        self._experiment = experiment
+        self._records = records
+        self._slots: dict[int, list[Slot]] = defaultdict(list)
+        billed: dict[str, Trial] = {}
+        for slot in sorted(records.trials):
+            self._slots[slot.study].append(slot)
+            trial = records.trials[slot]
+            # Studies can share an answer. It was paid for once, and counts against the first.
+            if trial.answered and trial.run_id == experiment.run_id:
+                billed.setdefault(trial.key, trial)
+        self._billed = {trial.slot for trial in billed.values()}
+
+    def cases(self, position: int, repeats: int) -> tuple[CaseReport, ...]:
+        study = self._experiment.studies[position]
+        answers: dict[tuple[int, Role], list[Answer]] = defaultdict(list)
+        for slot in self._slots[position]:
+            if slot.repeat <= repeats:
+                answers[slot.case, slot.role].append(self._answer(slot, study.suite.cases[slot.case]))
+        return tuple(
+            _case(case, {arm.role: tuple(answers[index, arm.role]) for arm in study.arms})
+            for index, case in enumerate(study.suite.cases)
+        )
+
+    def paid_answers(self, position: int) -> list[Trial]:
+        return [self._records.trials[slot] for slot in self._slots[position] if slot in self._billed]
+
+    def paid_grades(self, position: int) -> list[Charge]:
+        sheets = (self._records.sheets.get(slot) for slot in self._slots[position])
+        return [charge for sheet in sheets if sheet for charge in sheet.charges]
+
+    def paid(self) -> list[Trial | Charge]:
+        """Every call that this run was billed for."""
+        everything: list[Trial | Charge] = list(self._records.journal.control_charges)
+        for position in range(len(self._experiment.studies)):
+            everything += [*self.paid_answers(position), *self.paid_grades(position)]
+        return everything
+
+    def _answer(self, slot: Slot, case: Case) -> Answer:
+        trial, sheet = self._records.trials[slot], self._records.sheet(slot)
+        reason = "the run stopped before this was graded"
+        grades = (
+            sheet.grades
+            if sheet
+            else tuple(
+                Grade(assertion_id=each.id, failure=Failure.GRADE_ERROR, reason=reason) for each in case.assertions
+            )
+        )
+        score = score_of([grade.passed for grade in grades]).shown
+        is_imported = bool(self._experiment.studies[slot.study].imported_repeats)
+        return Answer(trial, grades, score, cached=trial.run_id != self._experiment.run_id and not is_imported)
+
+
+def cells_of(cases: Sequence[CaseReport], role: Role) -> Cells:
+    return [_scores(case.answers[role]) for case in cases]
+
+
+def _case(case: Case, answers: dict[Role, tuple[Answer, ...]]) -> CaseReport:
+    positions = range(len(case.assertions))
+    return CaseReport(
+        case,
+        answers,
+        pass_rates={role: cell_mean(_scores(cell)) for role, cell in answers.items()},
+        tallies={
+            role: tuple(tally(each.grades[at] for each in cell) for at in positions) for role, cell in answers.items()
+        },
+    )
+
+
+def _scores(answers: Iterable[Answer]) -> list[Score]:
+    return [score_of([grade.passed for grade in answer.grades]) for answer in answers]

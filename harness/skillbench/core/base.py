@@ -1,0 +1,33 @@
+"""What every record has in common: it is frozen, serialisable and hashable by content."""
+
+import hashlib
+import json
+
+from pydantic import BaseModel, ConfigDict
+
+FORMAT = 1
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+class Record(Frozen):
+    """Something stored as a file of its own."""
+
+    format: int = FORMAT
+
+
+def digest(*parts: object) -> str:
+    """A hash of canonical JSON.
+
+    Fields at their defaults are left out, so that a new optional field leaves stored digests valid.
+    """
+    text = json.dumps(parts, sort_keys=True, separators=(",", ":"), default=_plain)
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, BaseModel):
+        return value.model_dump(mode="json", exclude_defaults=True)
+    raise TypeError(f"cannot hash a {type(value).__name__}")

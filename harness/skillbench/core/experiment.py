@@ -1,0 +1,197 @@
+"""The frozen plan of a run. It holds all that is needed to go on with the run, except keys."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from skillbench.core.base import Frozen, Record, digest
+from skillbench.core.calls import Usage
+from skillbench.core.suite import Overlay, Problem, Suite
+
+Role = Literal["baseline", "candidate", "placebo"]
+ROLES: tuple[Role, Role] = ("baseline", "candidate")  # the two that a verdict compares
+
+
+class Model(Frozen):
+    name: str  # as it was typed
+    provider: str
+    id: str
+    endpoint: str  # a URL without credentials; for an embedded model, what identifies its weights
+    key_variable: str = ""
+    url_variable: str = ""
+
+    @property
+    def identity(self) -> str:
+        return digest(self.provider, self.id, self.endpoint)
+
+    @property
+    def usual_max_tokens(self) -> int:
+        """High on a hosted model, so that cut-offs are rare. A small local one can ramble for minutes."""
+        return 1024 if self.provider == "local" else 16_000
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.provider}/{self.id}"
+
+
+class Rates(Frozen):
+    """Dollars per million tokens, for calls with more than `above_tokens` of input."""
+
+    input: float
+    output: float
+    cache_read: float | None = None
+    cache_write: float | None = None
+    above_tokens: int = 0
+
+
+class Price(Frozen):
+    tiers: tuple[Rates, ...]  # in rising order
+
+    def cost(self, usage: Usage | None) -> float | None:
+        if usage is None:
+            return None
+        reached = [tier for tier in self.tiers if usage.input_tokens > tier.above_tokens]
+        rates = reached[-1] if reached else self.tiers[0]
+        plain = max(0, usage.input_tokens - usage.cache_read_tokens - usage.cache_write_tokens)
+        return (
+            plain * rates.input
+            + usage.cache_read_tokens * (rates.input if rates.cache_read is None else rates.cache_read)
+            + usage.cache_write_tokens * (rates.input if rates.cache_write is None else rates.cache_write)
+            + usage.output_tokens * rates.output
+        ) / 1e6
+
+
+class Arm(Frozen):
+    name: str
+    role: Role
+    model: Model
+    max_tokens: int
+    temperature: float | None = None
+    overlay: Overlay | None = None
+    agent: str = "chat"
+
+    @property
+    def system_prompt(self) -> str:
+        return self.overlay.text if self.overlay else ""
+
+
+class Look(Frozen):
+    repeats: int
+    alpha: float  # on each side
+
+
+class Rule(Frozen):
+    kind: Literal["publish", "regression"] = "publish"
+    against: str | None = None  # where a regression check found the old version
+    runs: int | None = None
+    max_answers: int = 48
+    min_delta: float = 0
+    margin: float = 0.2
+    fail_fast: bool = False
+    expect: Literal["pass", "fail"] = "pass"
+    failed_attempts: int = 0
+    shared_among: int = 1  # skills that divide alpha between them
+
+    @property
+    def is_excused(self) -> bool:
+        """A skill that is not expected to help is still expected not to get worse."""
+        return self.expect == "fail" and self.kind == "publish"
+
+    @property
+    def must_exceed(self) -> float:
+        """What the interval's lower bound has to clear."""
+        return -self.margin if self.kind == "regression" else self.min_delta
+
+    @property
+    def alpha(self) -> float:
+        return 0.025 * 0.5**self.failed_attempts / self.shared_among
+
+
+class Skipped(Frozen):
+    """An assertion that is left out of both arms."""
+
+    case_id: str | int
+    assertion_id: str
+    text: str
+    cause: Literal["judged", "needs_agent"]
+
+
+class Slot(NamedTuple):
+    """Where a trial stands in its experiment. `study` and `case` are positions; repeats count from 1."""
+
+    study: int
+    case: int
+    role: Role
+    repeat: int
+
+
+class Study(Frozen):
+    """One suite, the arms that answer it and the rule that decides."""
+
+    name: str
+    path: str  # the skill's folder, from the project's root; empty for a shipped example
+    suite: Suite  # what is run, so without the skipped assertions
+    evals_digest: str  # of the suite as written
+    arms: tuple[Arm, ...]
+    rule: Rule = Rule()
+    skipped: tuple[Skipped, ...] = ()
+    notes: tuple[str, ...] = ()
+    imported_repeats: tuple[int, ...] = ()  # by case, for answers that another tool sampled
+
+    def arm(self, role: Role) -> Arm:
+        return next(arm for arm in self.arms if arm.role == role)
+
+    def with_rule(self, **changes: object) -> "Study":
+        return self.model_copy(update={"rule": self.rule.model_copy(update=changes)})
+
+    @property
+    def needs_judge(self) -> bool:
+        return any(case.claims for case in self.suite.cases)
+
+    def slots(self, position: int, repeats: int) -> Iterator[Slot]:
+        """Repeats 1 to `repeats`, with the arms interleaved so that a drifting service touches both alike."""
+        for repeat in range(1, repeats + 1):
+            for case in range(len(self.suite.cases)):
+                if not self.imported_repeats or repeat <= self.imported_repeats[case]:
+                    yield from (Slot(position, case, arm.role, repeat) for arm in self.arms)
+
+
+class Panel(Frozen):
+    judges: tuple[Model, ...] = ()
+    votes: int = 1  # from each judge
+    check: bool = True
+
+    @property
+    def name(self) -> str:
+        return " + ".join(judge.name for judge in self.judges)
+
+
+class Limits(Frozen):
+    concurrency: int = 8
+    timeout: float | None = None
+    retries: int = 6
+    max_cost_usd: float | None = None
+
+
+class Experiment(Record):
+    run_id: str
+    created_at: datetime
+    studies: tuple[Study, ...]
+    panel: Panel = Panel()
+    limits: Limits = Limits()
+    prices: dict[str, Price | None]  # by a model's full name
+    use_cache: bool = True
+    salt: str = "gate"
+    versions: dict[str, str]
+    git_commit: str | None = None
+    problems: tuple[Problem, ...] = ()  # errors in skills that could not be run
+    notes: tuple[str, ...] = ()
+
+    @property
+    def judges(self) -> tuple[Model, ...]:
+        """Those that have something to judge."""
+        return self.panel.judges if any(study.needs_judge for study in self.studies) else ()
+
+    @property
+    def models(self) -> tuple[Model, ...]:
+        return tuple(dict.fromkeys([*(arm.model for study in self.studies for arm in study.arms), *self.judges]))

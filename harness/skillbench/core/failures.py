@@ -1,0 +1,99 @@
+"""Every way in which an answer or a grade can go missing, and the one table that says what follows."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal
+
+from skillbench.core.errors import ExitCode
+
+
+class Failure(StrEnum):
+    NONE = "NONE"
+    PROVIDER_ERROR = "PROVIDER_ERROR"
+    ACCESS_DENIED = "ACCESS_DENIED"
+    REQUEST_REJECTED = "REQUEST_REJECTED"
+    CONTEXT_LENGTH_EXCEEDED = "CONTEXT_LENGTH_EXCEEDED"
+    CUT_OFF = "CUT_OFF"
+    REFUSED = "REFUSED"
+    EMPTY_ANSWER = "EMPTY_ANSWER"
+    GRADE_ERROR = "GRADE_ERROR"
+    JUDGE_UNREADABLE = "JUDGE_UNREADABLE"
+    JUDGE_CONTEXT_EXCEEDED = "JUDGE_CONTEXT_EXCEEDED"
+    JUDGE_REFUSED = "JUDGE_REFUSED"
+    VOTES_TIED = "VOTES_TIED"
+    PATTERN_TIMEOUT = "PATTERN_TIMEOUT"
+    NOT_RECORDED = "NOT_RECORDED"
+
+    @property
+    def policy(self) -> "Policy":
+        return POLICIES[self]
+
+
+@dataclass(frozen=True)
+class Policy:
+    label: str
+    advice: str
+    exit_code: ExitCode  # where this failure keeps a verdict from being reached
+    retry: bool = False  # sent again within the run
+    keep: bool = False  # the model's own doing: cached and never drawn again, or redrawing would select good answers
+    stops_run: bool = False
+    grade: Literal["all", "certain", "none"] = "none"
+
+
+_RESUME = "Once the provider is well again, `skillbench resume {run_id}` makes only the missing calls."
+
+POLICIES = {
+    Failure.NONE: Policy("no fault", "", ExitCode.PASSED, keep=True, grade="all"),
+    Failure.PROVIDER_ERROR: Policy("provider error", _RESUME, ExitCode.INCOMPLETE, retry=True),
+    Failure.ACCESS_DENIED: Policy(
+        "access denied", "Check the key, its quota and the model's name.", ExitCode.BAD_INPUT, stops_run=True
+    ),
+    Failure.REQUEST_REJECTED: Policy(
+        "request rejected", "Change the setting or the model that the provider objects to.", ExitCode.BAD_INPUT
+    ),
+    Failure.CONTEXT_LENGTH_EXCEEDED: Policy(
+        "context overflow",
+        "Shorten the skill or the eval's files, or lower --max-tokens, which some servers count too. "
+        "After giving a server a longer context (local/: SKILLBENCH_LOCAL_CONTEXT), run with --no-cache.",
+        ExitCode.BLOCKED,
+        keep=True,
+    ),
+    Failure.CUT_OFF: Policy(
+        "answer cut off",
+        "Raise --max-tokens, or ask for shorter answers.",
+        ExitCode.BLOCKED,
+        keep=True,
+        grade="certain",
+    ),
+    Failure.REFUSED: Policy(
+        "model refused", "Reword the prompt or the skill that the model refuses.", ExitCode.BLOCKED, keep=True
+    ),
+    Failure.EMPTY_ANSWER: Policy(
+        "empty answer", "Check that the prompt and the skill call for a reply in text.", ExitCode.BLOCKED, keep=True
+    ),
+    Failure.GRADE_ERROR: Policy(
+        "judge error",
+        "The answers are kept: `skillbench resume {run_id}` asks the judge again.",
+        ExitCode.INCOMPLETE,
+    ),
+    Failure.JUDGE_UNREADABLE: Policy(
+        "judge's reply unreadable",
+        "The answers are kept: `skillbench resume {run_id}` asks again, and another --judge-model only regrades.",
+        ExitCode.INCOMPLETE,
+    ),
+    Failure.JUDGE_CONTEXT_EXCEEDED: Policy(
+        "too long for the judge", "Use a --judge-model with a longer context.", ExitCode.BLOCKED, keep=True
+    ),
+    Failure.JUDGE_REFUSED: Policy(
+        "judge refused", "Reword the assertion, or use another --judge-model.", ExitCode.BLOCKED, keep=True
+    ),
+    Failure.VOTES_TIED: Policy(
+        "judges tied", "Use an odd number of votes, or make the assertion more exact.", ExitCode.BLOCKED, keep=True
+    ),
+    Failure.PATTERN_TIMEOUT: Policy(
+        "pattern timed out", "Rewrite the pattern without nested repeats.", ExitCode.BLOCKED, keep=True
+    ),
+    Failure.NOT_RECORDED: Policy(
+        "not in the workspace", "Grade the missing runs, then import again.", ExitCode.BLOCKED, keep=True
+    ),
+}

@@ -1,0 +1,46 @@
+"""Cache keys. Each hashes all that can change its record, and nothing else."""
+
+from collections import Counter
+
+from skillbench.core.base import digest
+from skillbench.core.experiment import Arm, Model, Slot, Study
+from skillbench.core.suite import Claim
+
+
+class TrialKeys:
+    """The keys of one study's trials.
+
+    A key leaves out the arm's role, so that a skill's answers are found again when it becomes the old version.
+    Identical arms and duplicate prompts are numbered instead, which gives each its own samples.
+    """
+
+    def __init__(self, study: Study, salt: str) -> None:
+        self._salt = salt
+        self._tasks = _numbered([digest(case.task) for case in study.suite.cases])
+        arms = sorted(study.arms, key=lambda arm: arm.role != "candidate")
+        self._arms = dict(zip([arm.role for arm in arms], _numbered([arm_digest(arm) for arm in arms]), strict=True))
+
+    def __getitem__(self, slot: Slot) -> str:
+        return digest("trial", self._tasks[slot.case], self._arms[slot.role], slot.repeat, self._salt)
+
+
+def arm_digest(arm: Arm) -> str:
+    return digest(arm.agent, arm.model.identity, arm.max_tokens, arm.temperature, arm.system_prompt)
+
+
+def claim_digest(claim: Claim) -> str:
+    """Of what the claim says. Its id is only a label."""
+    return digest(claim.kind, claim.model_copy(update={"id": ""}))
+
+
+def vote_key(claim: Claim, judge: Model, template: str, evidence: str, vote: int) -> str:
+    return digest("vote", claim_digest(claim), judge.identity, template, evidence, vote)
+
+
+def _numbered(digests: list[str]) -> list[tuple[str, int]]:
+    seen: Counter[str] = Counter()
+    numbered = []
+    for each in digests:
+        numbered.append((each, seen[each]))
+        seen[each] += 1
+    return numbered

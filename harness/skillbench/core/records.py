@@ -1,0 +1,134 @@
+"""What a run produces and stores."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from skillbench.core.base import Frozen, Record
+from skillbench.core.calls import Usage
+from skillbench.core.errors import ExitCode
+from skillbench.core.experiment import Slot
+from skillbench.core.failures import Failure
+
+
+class Keyed(Record):
+    """A record that the cache can hold."""
+
+    key: str
+    run_id: str  # of the run that paid for it
+    created_at: datetime
+
+
+class Trial(Keyed):
+    slot: Slot
+    output: str = ""
+    failure: Failure = Failure.NONE
+    detail: str = ""
+    usage: Usage | None = None
+    cost_usd: float | None = 0.0
+    duration_ms: int | None = None  # of the attempt that answered, so without queueing or retries
+    served_model: str | None = None
+
+    @property
+    def answered(self) -> bool:
+        """Whether a model ran, as against a call that failed on the way."""
+        return self.duration_ms is not None or self.usage is not None
+
+
+class Finding(Frozen):
+    """One result for one assertion. `passed` is None exactly when `failure` says why it is missing."""
+
+    passed: bool | None = None
+    reason: str = ""
+    failure: Failure = Failure.NONE
+    scores: dict[str, float] | None = None  # a rubric's, by dimension
+
+
+class Vote(Keyed):
+    finding: Finding
+    served_model: str | None = None
+    temperature: float | None = None
+
+
+class Steps(Keyed):
+    """The evaluation steps that a judge wrote for a rubric."""
+
+    steps: tuple[str, ...]
+
+
+class Ballot(Frozen):
+    judge: str
+    passed: bool | None
+    served_model: str | None = None
+    temperature: float | None = None
+    run_id: str = ""
+    created_at: datetime | None = None
+
+
+class Grade(Finding):
+    assertion_id: str
+    ballots: tuple[Ballot, ...] = ()
+    spans: tuple[tuple[int, int], ...] = ()  # where in the answer a text assertion's operands were found
+
+    @property
+    def is_split(self) -> bool:
+        return len({ballot.passed for ballot in self.ballots} - {None}) > 1
+
+
+class Charge(Frozen):
+    """One billed call."""
+
+    usage: Usage | None
+    cost_usd: float | None
+
+
+class GradeSheet(Record):
+    """A trial's grades, in the order of its case's assertions."""
+
+    slot: Slot
+    trial_created_at: datetime  # ties the sheet to one answer, since a stale trial can be replaced
+    grades: tuple[Grade, ...]
+    charges: tuple[Charge, ...] = ()  # the judge's calls in this run
+
+    @property
+    def is_final(self) -> bool:
+        return all(grade.failure.policy.keep for grade in self.grades)
+
+
+class Stop(Frozen):
+    """Why a run ended before its plan did."""
+
+    message: str
+    exit_code: ExitCode
+    is_over_budget: bool = False
+
+
+class Journal(Record):
+    """What happened to the run as a whole."""
+
+    stop: Stop | None = None
+    notes: tuple[str, ...] = ()
+    vetted: tuple[Ballot, ...] = ()  # one for each served judge that passed its controls
+    control_charges: tuple[Charge, ...] = ()
+
+
+@dataclass
+class Records:
+    trials: dict[Slot, Trial] = field(default_factory=dict)
+    sheets: dict[Slot, GradeSheet] = field(default_factory=dict)
+    journal: Journal = field(default_factory=Journal)
+
+    def sheet(self, slot: Slot) -> GradeSheet | None:
+        """The grades of the trial that now stands in `slot`."""
+        trial, sheet = self.trials.get(slot), self.sheets.get(slot)
+        return sheet if trial and sheet and sheet.trial_created_at == trial.created_at else None
+
+
+def total_cost(paid: Iterable[Charge | Trial]) -> float | None:
+    """Unknown if any part is: a partial sum would pass for the whole."""
+    total = 0.0
+    for each in paid:
+        if each.cost_usd is None:
+            return None
+        total += each.cost_usd
+    return round(total, 9)

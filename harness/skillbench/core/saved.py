@@ -1,0 +1,86 @@
+"""The verdict that is saved beside a skill's evals, and the count of attempts that it carries."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from skillbench.core.base import Frozen, Record, digest
+from skillbench.core.errors import ExitCode
+from skillbench.core.experiment import Panel, Study
+from skillbench.core.records import Trial
+from skillbench.core.report import Band, Interval, Outcome
+
+_ATTEMPTS_KEPT = 20
+
+
+class Attempt(Frozen):
+    subject: str  # the skill's text, its evals and the models
+    plan: str  # the sample size and the votes
+    sample: str  # the run that drew the answers
+    failed_before: int = 0
+    publish: bool = False
+
+    def is_replay_of(self, other: "Attempt") -> bool:
+        return (self.subject, self.plan, self.sample) == (other.subject, other.plan, other.sample)
+
+
+class SavedVerdict(Record):
+    skill_name: str
+    verdict: Outcome
+    publish: bool
+    band: Band
+    pass_rate: float | None
+    baseline_pass_rate: float | None
+    delta: float | None
+    interval: Interval
+    trials: int
+    ungraded: int
+    skipped_assertions: int
+    partial: bool
+    min_delta: float
+    alpha: float
+    model: str
+    judges: tuple[str, ...]
+    judges_checked: bool
+    skill_digest: str
+    evals_digest: str
+    run_id: str
+    generated_at: datetime
+    attempts: tuple[Attempt, ...]
+
+
+@dataclass(frozen=True)
+class Standing:
+    """Whether a skill's saved verdict holds today."""
+
+    name: str
+    path: str
+    saved: SavedVerdict | None
+    problems: tuple[str, ...]
+    exit_code: ExitCode
+
+
+def attempt_of(study: Study, panel: Panel, trials: Iterable[Trial]) -> Attempt:
+    """`trials` are the candidate's first repeats. The oldest names the sample, so mending a lost call keeps it."""
+    candidate, rule = study.arm("candidate"), study.rule
+    judges = sorted(judge.full_name for judge in panel.judges) if study.needs_judge else []
+    oldest = min((each for each in trials if each.failure.policy.keep), key=lambda each: each.created_at, default=None)
+    return Attempt(
+        subject=digest(candidate.system_prompt, study.suite.digest, candidate.model.full_name, judges)[:12],
+        plan=digest(rule.runs, rule.max_answers, panel.votes if judges else 1)[:12],
+        sample=oldest.run_id if oldest else "",
+        failed_before=rule.failed_attempts,
+    )
+
+
+def failures_before(attempt: Attempt, history: Sequence[Attempt]) -> int:
+    """A replay keeps the alpha that it first had, so that it gives the same verdict."""
+    for earlier in history:
+        if attempt.is_replay_of(earlier):
+            return earlier.failed_before
+    failed = [earlier for earlier in history if earlier.subject == attempt.subject and not earlier.publish]
+    return max([len(failed), *(earlier.failed_before + 1 for earlier in failed)])
+
+
+def with_attempt(history: Sequence[Attempt], attempt: Attempt) -> tuple[Attempt, ...]:
+    return (*(earlier for earlier in history if not attempt.is_replay_of(earlier)), attempt)[-_ATTEMPTS_KEPT:]

@@ -1,0 +1,68 @@
+"""Everything that a flag, a SKILLBENCH_* variable or the configuration file can set."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import ConfigDict, Field, StringConstraints
+
+from skillbench.core.base import Frozen
+from skillbench.core.experiment import Limits, Rates, Rule
+
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class Policy(Frozen):
+    """How a skill is gated. It can differ from skill to skill."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    runs: int | None = Field(None, ge=1, le=10_000)
+    max_answers: int = Field(Rule().max_answers, ge=6, le=100_000)
+    min_delta: float = Field(0, ge=0, lt=1)
+    margin: float = Field(Rule().margin, gt=0, lt=1)
+    fail_fast: bool = False
+    expect: Literal["pass", "fail"] = "pass"
+
+
+class PriceOverride(Rates):
+    model_config = ConfigDict(extra="forbid")
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+    cache_read: float | None = Field(None, ge=0)
+    cache_write: float | None = Field(None, ge=0)
+
+
+class Settings(Policy):
+    model: Name | None = None
+    judge_model: tuple[Name, ...] = ()
+    judge_votes: int = Field(1, ge=1, le=99)
+    no_judge_check: bool = False
+    skip_judged: bool = False
+    agent: Literal["chat"] = "chat"
+    temperature: float | None = Field(None, ge=0, le=2)
+    max_tokens: int | None = Field(None, ge=1)
+    share_alpha: bool = False
+    placebo: bool = False
+    concurrency: int = Field(Limits().concurrency, ge=1, le=1000)
+    timeout: float | None = Field(None, gt=0)
+    retries: int = Field(Limits().retries, ge=0, le=100)
+    max_cost_usd: float | None = Field(None, ge=0)
+    no_cache: bool = False
+    reports_dir: Path = Path("reports")
+    latest_file: Path | None = None
+    state_dir: Path = Path(".skillbench")
+    prices: dict[str, PriceOverride] = Field(default_factory=dict)
+    skills: dict[str, Policy] = Field(default_factory=dict)  # with every layer already applied
+
+    @property
+    def cache_dir(self) -> Path:
+        return self.state_dir / "cache"
+
+    def policy_for(self, skill: str) -> Policy:
+        return self.skills.get(skill, self)
+
+    def limits(self, earlier: Limits | None = None) -> Limits:
+        """Those set now, over a resumed run's. Its cap is left behind, or a run that hit it could never finish."""
+        given = {name: getattr(self, name) for name in Limits.model_fields if name in self.model_fields_set}
+        return (earlier or Limits()).model_copy(update={"max_cost_usd": None, **given})

@@ -1,0 +1,30 @@
+"""Small pure helpers for text."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+def encodable(text: str) -> str:
+    """Replace lone surrogates, which JSON escapes can produce and UTF-8 cannot hold."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def shorten(text: str, width: int) -> str:
+    """One line of at most `width` characters."""
+    line = " ".join(text.split())
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A sentence to append to an error, or nothing when no known word is near."""
+    nearest = get_close_matches(word, list(known), n=1)
+    return f" Did you mean '{nearest[0]}'?" if nearest else ""
+
+
+def rough_tokens(text: str) -> int:
+    """For forecasts only: about four bytes of English make a token."""
+    return len(text.encode()) // 4 + 1

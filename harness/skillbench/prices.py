@@ -1,0 +1,52 @@
+"""What a model's tokens cost. An unknown price is None, never zero."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from skillbench.core.experiment import Model, Price, Rates
+
+_FREE = Price(tiers=(Rates(input=0, output=0),))
+_FIELDS = {
+    "input": "input_mtok",
+    "output": "output_mtok",
+    "cache_read": "cache_read_mtok",
+    "cache_write": "cache_write_mtok",
+}
+
+
+def prices_of(models: Iterable[Model], overrides: Mapping[str, Rates]) -> dict[str, Price | None]:
+    """By each model's full name."""
+    return {model.full_name: _price_of(model, overrides) for model in models}
+
+
+def _price_of(model: Model, overrides: Mapping[str, Rates]) -> Price | None:
+    for name in (model.full_name, model.name, model.id):
+        if name in overrides:
+            return Price(tiers=(overrides[name],))
+    if model.provider == "local":
+        return _FREE
+    return None if model.provider == "ollama" else _listed(model)
+
+
+def _listed(model: Model) -> Price | None:
+    import genai_prices
+
+    try:
+        listed = genai_prices.calc_price(genai_prices.Usage(), model.id, provider_id=model.provider).model_price
+    except LookupError:
+        return None
+    found = {ours: price for ours, theirs in _FIELDS.items() if (price := getattr(listed, theirs, None)) is not None}
+    if not {"input", "output"} <= found.keys():
+        return None
+    starts = sorted({0} | {tier.start for price in found.values() for tier in getattr(price, "tiers", ())})
+    return Price(
+        tiers=tuple(
+            Rates(above_tokens=start, **{name: _rate(price, start) for name, price in found.items()})
+            for start in starts
+        )
+    )
+
+
+def _rate(price: Any, start: int) -> float:
+    reached = [tier.price for tier in getattr(price, "tiers", ()) if tier.start <= start]
+    return float(reached[-1] if reached else getattr(price, "base", price))

@@ -1,0 +1,36 @@
+"""Records by content key. Safe to delete, and two caches merge by copying one over the other."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import TypeVar
+
+from skillbench.core.records import Keyed
+from skillbench.store.files import NewerFormatError, keep_out_of_git, read_record, write_record
+
+K = TypeVar("K", bound=Keyed)
+
+
+class Cache:
+    def __init__(self, folder: Path, *, only_run: str | None = None) -> None:
+        """With `only_run`, records of other runs are misses: that run draws afresh, and can still be resumed."""
+        self._folder = folder
+        self._only_run = only_run
+        self._is_prepared = False
+
+    def get(self, key: str, kind: type[K], since: datetime | None = None) -> K | None:
+        try:
+            record = read_record(self._path(key), kind)
+        except NewerFormatError:
+            return None
+        if record is None or record.key != key or self._only_run not in (None, record.run_id):
+            return None
+        return None if since and record.created_at < since else record
+
+    def put(self, record: Keyed) -> None:
+        if not self._is_prepared:
+            keep_out_of_git(self._folder)
+            self._is_prepared = True
+        write_record(self._path(record.key), record)
+
+    def _path(self, key: str) -> Path:
+        return self._folder / key[:2] / f"{key}.json"

@@ -1,0 +1,105 @@
+"""Reading and writing single files so that a crash never leaves half of one."""
+
+import json
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TypeVar
+
+from filelock import FileLock, Timeout
+
+from skillbench.core.base import FORMAT, Record, digest
+from skillbench.core.errors import SkillbenchError, StorageError
+
+R = TypeVar("R", bound=Record)
+
+_LOCK_SECONDS = 60
+
+
+class NewerFormatError(SkillbenchError):
+    pass
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StorageError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a draft to write. It takes the place of `path` all at once, or is removed if anything goes wrong."""
+    draft = path.with_name(f".{secrets.token_hex(6)}.tmp")
+    try:
+        yield draft
+        draft.replace(path)
+    except BaseException:
+        with suppress(OSError):
+            draft.unlink()
+        raise
+
+
+def write_text(path: Path, text: str) -> None:
+    with writing(path), replacing(path) as draft:
+        if not path.parent.is_dir():
+            path.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_bytes(text.encode(errors="replace"))
+
+
+def write_json(path: Path, document: object) -> None:
+    write_text(path, json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def write_record(path: Path, record: Record, *, indent: int | None = None) -> None:
+    write_text(path, record.model_dump_json(indent=indent) + "\n")
+
+
+def read_json(path: Path) -> object:
+    """None where the file is missing or is not JSON. A file from a newer skillbench is refused."""
+    try:
+        document = json.loads(path.read_bytes())
+    except (OSError, ValueError, RecursionError):
+        return None
+    written_as = document.get("format") if isinstance(document, dict) else None
+    if isinstance(written_as, int) and written_as > FORMAT:
+        raise NewerFormatError(
+            f"{path} has format {written_as}, and this skillbench reads up to {FORMAT}. Upgrade skillbench."
+        )
+    return document
+
+
+def read_record(path: Path, kind: type[R]) -> R | None:
+    """None where the file is missing or damaged."""
+    document = read_json(path)
+    if not isinstance(document, dict) or "format" not in document:
+        return None
+    try:
+        return kind.model_validate(document)
+    except ValueError:
+        return None
+
+
+def keep_out_of_git(folder: Path) -> None:
+    marker = folder / ".gitignore"
+    if not marker.exists():
+        write_text(marker, "*\n")
+
+
+@contextmanager
+def locked(path: Path, state_dir: Path) -> Iterator[None]:
+    """Serialise changes to `path`. The lock lives in the state folder, so that it never shows up in git."""
+    keep_out_of_git(state_dir)
+    lock = FileLock(state_dir / "locks" / digest(os.path.normcase(path.resolve())), timeout=_LOCK_SECONDS)
+    with writing(path):
+        try:
+            lock.acquire()
+        except Timeout as error:
+            raise StorageError(f"Another run has held the lock on {path} for {_LOCK_SECONDS} seconds.") from error
+    try:
+        yield
+    finally:
+        lock.release()

@@ -1,0 +1,125 @@
+"""Each skill's delta in earlier runs, read from their summary.json."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AwareDatetime, Field
+
+from skillbench.core.base import Frozen
+from skillbench.core.report import Outcome
+from skillbench.store.files import NewerFormatError, read_json
+
+RUNS_READ = 100
+
+Evidence = Literal["fresh", "partly cached", "cached", "replay"]
+_Delta = Annotated[float, Field(ge=-1.000001, le=1.000001)]
+
+
+class _Arm(Frozen):
+    answers: int
+    cached: int
+    served_models: tuple[str, ...] = ()
+
+
+class _Judge(Frozen):
+    name: str
+
+
+class _Assertion(Frozen):
+    text: str
+
+
+class Result(Frozen):
+    """One skill's verdict in one run, as summary.json has it."""
+
+    run_id: str
+    created_at: AwareDatetime
+    skill_name: str
+    skill_path: str
+    model: str
+    rule: Literal["publish", "regression"]
+    verdict: Outcome
+    publish: bool
+    delta: _Delta
+    interval: tuple[_Delta, _Delta]
+    trials: int
+    arms: dict[str, _Arm]
+    judges: tuple[_Judge, ...] = ()
+    assertions: tuple[_Assertion, ...] = ()
+
+    @property
+    def served_models(self) -> list[str]:
+        return sorted({name for arm in self.arms.values() for name in arm.served_models})
+
+
+@dataclass(frozen=True)
+class Point:
+    result: Result
+    evidence: Evidence  # a replay has no new answer and finds what an earlier point found
+    differences: tuple[str, ...]  # from the skill's newest point
+
+
+History = dict[tuple[str, str], tuple[Point, ...]]  # by a skill's name and path, oldest first
+
+
+def read_history(reports_dir: Path, run_id: str, summary: object) -> History:
+    """For the skills of one run, up to that run. Later runs are left out, so that a rebuild gives the same."""
+    earlier = [path for path in sorted(reports_dir.glob("[0-9]*/summary.json")) if path.parent.name < run_id]
+    found: dict[tuple[str, str], dict[str, Result]] = {_key(entry): {} for entry in _entries(summary)}
+    for document in (*map(_summary, earlier[-RUNS_READ:]), summary):
+        for entry in _entries(document):
+            if entry.get("complete") is True and _key(entry) in found:
+                try:
+                    result = Result.model_validate(entry)
+                except ValueError:
+                    continue
+                found[_key(entry)][result.run_id] = result
+    return {key: tuple(_points(list(results.values()))) for key, results in found.items()}
+
+
+def _summary(path: Path) -> object:
+    try:
+        return read_json(path)
+    except NewerFormatError:
+        return None
+
+
+def _entries(document: object) -> Iterator[dict[str, object]]:
+    if isinstance(document, dict) and isinstance(skills := document.get("skills"), list):
+        stamp = {name: document.get(name) for name in ("run_id", "created_at")}
+        yield from (entry | stamp for entry in skills if isinstance(entry, dict))
+
+
+def _key(entry: dict[str, object]) -> tuple[str, str]:
+    return str(entry.get("skill_name")), str(entry.get("skill_path"))
+
+
+def _points(results: list[Result]) -> Iterator[Point]:
+    seen = set()
+    for result in results:
+        finding = (result.model, result.rule, result.trials, result.delta, result.judges, result.assertions)
+        cached = sum(arm.cached for arm in result.arms.values())
+        evidence: Evidence = "partly cached" if cached else "fresh"
+        if cached == result.trials:
+            evidence = "replay" if finding in seen else "cached"
+        seen.add(finding)
+        yield Point(result, evidence, tuple(_differences(result, results[-1])))
+
+
+def _differences(result: Result, newest: Result) -> Iterator[str]:
+    if result.model != newest.model:
+        yield f"model {result.model}"
+    elif result.served_models != newest.served_models:
+        yield f"served by {_listed(result.served_models)}"
+    if result.rule != newest.rule:
+        yield f"{result.rule} rule"
+    if set(result.judges) != set(newest.judges):
+        yield f"judge {_listed(judge.name for judge in result.judges)}"
+    if set(result.assertions) != set(newest.assertions):
+        yield "other assertions"
+
+
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join(names) or "none"
