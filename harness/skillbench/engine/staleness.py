@@ -1,0 +1,53 @@
+"""Which cached answers and votes can no longer stand beside the newer ones."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from skillbench.core.experiment import Role, Slot
+from skillbench.core.records import GradeSheet, Trial
+
+OLDEST_COMPARABLE = timedelta(days=30)
+
+
+class _Stamp(NamedTuple):
+    slot: Slot
+    run_id: str
+    created_at: datetime
+    served_model: str | None
+    assertion_id: str = ""
+
+
+def stale_answers(trials: Iterable[Trial], run_id: str) -> list[Slot]:
+    stamps = [_Stamp(each.slot, each.run_id, each.created_at, each.served_model) for each in trials if each.answered]
+    return _stale(stamps, run_id)
+
+
+def stale_grades(sheets: Iterable[GradeSheet], run_id: str) -> list[Slot]:
+    """A judge that changed between the arms would show up as an effect of the skill."""
+    by_judge: dict[str, list[_Stamp]] = defaultdict(list)
+    for sheet in sheets:
+        for grade in sheet.grades:
+            for each in grade.ballots:
+                if each.passed is not None and each.created_at:
+                    stamp = _Stamp(sheet.slot, each.run_id, each.created_at, each.served_model, grade.assertion_id)
+                    by_judge[each.judge].append(stamp)
+    return list(dict.fromkeys(slot for stamps in by_judge.values() for slot in _stale(stamps, run_id)))
+
+
+def _stale(stamps: Sequence[_Stamp], run_id: str) -> list[Slot]:
+    """Other runs' work that came from another served model than the newest, or is far older than the other arm's."""
+    if not stamps:
+        return []
+    newest_run = max(stamps, key=lambda stamp: stamp.created_at).run_id
+    served_now = {stamp.served_model for stamp in stamps if stamp.run_id == newest_run}
+    newest: dict[tuple[int, str], dict[Role, datetime]] = defaultdict(dict)
+    for stamp in sorted(stamps, key=lambda stamp: stamp.created_at):
+        newest[stamp.slot.case, stamp.assertion_id][stamp.slot.role] = stamp.created_at
+
+    def is_stale(stamp: _Stamp) -> bool:
+        others = (at for role, at in newest[stamp.slot.case, stamp.assertion_id].items() if role != stamp.slot.role)
+        return stamp.served_model not in served_now or any(at - stamp.created_at > OLDEST_COMPARABLE for at in others)
+
+    return [stamp.slot for stamp in stamps if stamp.run_id != run_id and is_stale(stamp)]

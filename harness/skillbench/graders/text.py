@@ -1,0 +1,109 @@
+"""Literal text and patterns: free, and the same every time."""
+
+import re
+import time
+import unicodedata
+
+import regex
+
+from skillbench.core.failures import Failure
+from skillbench.core.patterns import compile_pattern
+from skillbench.core.records import Grade
+from skillbench.core.suite import TextAssertion
+from skillbench.core.text import shorten
+
+PATTERN_SECONDS = 1.0
+_SECONDS_AFTER_A_TIMEOUT = 0.05
+_STRAIGHT_QUOTES = str.maketrans("‘’‚‛ʼ“”„‟", "'''''\"\"\"\"")
+# With one of these, more text could undo a match.
+_LOOKS_AHEAD = re.compile(r"\(\?!|\(\?>|[*+?}]\+|(?<!\\)(?:\\\\)*(?:\$|\\[Zz])")
+
+Span = tuple[int, int]
+_SOMEWHERE: Span = (0, 0)
+
+
+class TextGrader:
+    def __init__(self) -> None:
+        # A pattern that has run out of time once is not given the full limit again for every answer.
+        self._slow: set[str] = set()
+
+    def grade(self, assertion: TextAssertion, answer: str, *, is_whole: bool = True) -> Grade:
+        """For an answer that was cut off (`is_whole` false), only a result that more text could not change."""
+        try:
+            found = {
+                operand: span
+                for operand in assertion.operands
+                if (span := self._find(assertion, operand, answer, is_whole)) is not None
+            }
+        except TimeoutError as error:
+            reason = f"the pattern {error} of assertion {assertion.id} ran out of time"
+            return Grade(assertion_id=assertion.id, failure=Failure.PATTERN_TIMEOUT, reason=reason)
+
+        absent = [operand for operand in assertion.operands if operand not in found]
+        is_settled = not absent if assertion.require == "all" else bool(found)
+        if not is_whole and not is_settled:
+            reason = "the answer was cut off at the token cap (--max-tokens) before this was certain"
+            return Grade(assertion_id=assertion.id, failure=Failure.CUT_OFF, reason=reason)
+        return Grade(
+            assertion_id=assertion.id,
+            passed=is_settled != (assertion.require == "none"),
+            reason=_present(assertion, found, answer) if is_settled else _absent(assertion, absent),
+            spans=tuple(sorted(span for span in found.values() if span[0] < span[1])),
+        )
+
+    def _find(self, assertion: TextAssertion, operand: str, answer: str, is_whole: bool) -> Span | None:
+        if not assertion.is_pattern:
+            return _find_literal(operand, answer, assertion.case_sensitive)
+        span = self._search(operand, answer, assertion.by_line)
+        if is_whole or span is None:
+            return span
+        # A word boundary at the cut depends on whether a letter or a space came next.
+        survives = not _LOOKS_AHEAD.search(operand) and all(
+            self._search(operand, answer + more, assertion.by_line) for more in ("x", " ")
+        )
+        return span if survives else None
+
+    def _search(self, pattern: str, answer: str, by_line: bool) -> Span | None:
+        compiled = compile_pattern(pattern)
+        deadline = time.process_time() + (_SECONDS_AFTER_A_TIMEOUT if pattern in self._slow else PATTERN_SECONDS)
+        offset = 0
+        try:
+            for part in answer.split("\n") if by_line else [answer]:
+                line = part.removesuffix("\r") if by_line else part
+                if match := compiled.search(line, timeout=max(1e-6, deadline - time.process_time())):
+                    return offset + match.start(), offset + match.end()
+                offset += len(part) + 1
+        except (TimeoutError, MemoryError) as error:
+            self._slow.add(pattern)
+            raise TimeoutError(shorten(pattern, 80)) from error
+        return None
+
+
+def _find_literal(operand: str, answer: str, case_sensitive: bool) -> Span | None:
+    if _folded(operand, case_sensitive) not in _folded(answer, case_sensitive):
+        return None
+    # Folding can change lengths, so the place to highlight is sought in the answer as it stands.
+    flags = 0 if case_sensitive else regex.IGNORECASE
+    match = regex.search(regex.escape(operand.translate(_STRAIGHT_QUOTES)), answer.translate(_STRAIGHT_QUOTES), flags)
+    return match.span() if match else _SOMEWHERE
+
+
+def _folded(text: str, case_sensitive: bool) -> str:
+    text = unicodedata.normalize("NFKC", text.replace("\r\n", "\n")).translate(_STRAIGHT_QUOTES)
+    return text if case_sensitive else unicodedata.normalize("NFKC", text.casefold())
+
+
+def _present(assertion: TextAssertion, found: dict[str, Span], answer: str) -> str:
+    quoted = [answer[start:end] or ("" if assertion.is_pattern else each) for each, (start, end) in found.items()]
+    return f"Found {_listed(quoted)}." if all(quoted) else "The pattern matches."
+
+
+def _absent(assertion: TextAssertion, absent: list[str]) -> str:
+    if not assertion.is_pattern:
+        return f"Did not find {_listed(absent)}."
+    return "The pattern does not match." if len(assertion.operands) == 1 else f"No match for {_listed(absent)}."
+
+
+def _listed(texts: list[str]) -> str:
+    shown = ", ".join(f'"{shorten(text, 60)}"' for text in texts[:5])
+    return shown if len(texts) <= 5 else f"{shown} and {len(texts) - 5} more"

@@ -1,0 +1,122 @@
+"""Anthropic's Messages API, through its SDK."""
+
+import json
+import re
+from collections.abc import Set
+from contextlib import suppress
+from typing import Any
+
+import anthropic
+from pydantic import BaseModel, NonNegativeInt, ValidationError
+
+from skillbench.core.calls import Feature, Reply, Request, Usage
+from skillbench.core.experiment import Model
+from skillbench.providers import faults
+from skillbench.providers.base import CONNECT_SECONDS, Access
+
+# The SDK's own API version refuses any temperature. This one takes it, for models up to 4.6.
+_VERSION_WITH_TEMPERATURE = "2023-06-01"
+_GENERATION = re.compile(r"claude-[a-z]+-(\d+)(?:-(\d{1,2})(?!\d))?")
+
+
+# The SDK does not validate replies, so the parts that we rely on are checked here.
+class _Block(BaseModel):
+    type: str
+    text: str = ""
+
+
+class _Message(BaseModel):
+    content: list[_Block]
+    stop_reason: str | None = None
+    model: str | None = None
+    usage: Any = None
+
+
+class _Usage(BaseModel):
+    input_tokens: NonNegativeInt
+    output_tokens: NonNegativeInt
+    cache_read_input_tokens: NonNegativeInt | None = None
+    cache_creation_input_tokens: NonNegativeInt | None = None
+
+
+class AnthropicProvider:
+    def __init__(self, model: Model, access: Access) -> None:
+        self._model = model
+        # Retries and the overall time limit are the engine's, so that both SDKs behave alike.
+        self._client = anthropic.AsyncAnthropic(
+            api_key=access.key,
+            base_url=access.url,
+            max_retries=0,
+            timeout=anthropic.Timeout(None, connect=CONNECT_SECONDS),
+        )
+
+    async def complete(self, request: Request, without: Set[Feature]) -> Reply:
+        arguments, sent = self._arguments(request, without)
+        try:
+            raw = await self._client.messages.with_raw_response.create(**arguments)
+            body = (await raw.http_response.aread()).decode(errors="replace")
+        except anthropic.APIStatusError as error:
+            return faults.from_status(error.status_code, error.response.text, error.response.headers, sent)
+        except anthropic.APIError as error:
+            return faults.from_connection(error)
+        try:
+            message = _Message.model_validate(json.loads(body))
+        except (ValueError, RecursionError):
+            return faults.from_unreadable(body, sent)
+        text = "".join(block.text for block in message.content if block.type == "text")
+        return faults.from_answer(
+            text,
+            faults.ending_of(message.stop_reason, bool(text), "stop_reason" in message.model_fields_set),
+            f"stop reason {message.stop_reason}",
+            _usage(message.usage),
+            message.model,
+        )
+
+    def takes_temperature(self) -> bool:
+        """False for models known to refuse it. Others are tried, since a compatible server may serve anything."""
+        generation = _GENERATION.match(self._model.id)
+        return not generation or (int(generation[1]), int(generation[2] or 0)) <= (4, 6)
+
+    async def ping(self) -> None:
+        with suppress(anthropic.APIError):
+            await self._client.get("/v1/models", cast_to=object)
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    def _arguments(self, request: Request, without: Set[Feature]) -> tuple[dict[str, Any], set[Feature]]:
+        images = [
+            {"type": "image", "source": {"type": "base64", "media_type": image.media_type, "data": image.content}}
+            for image in request.images
+        ]
+        content = [*images, {"type": "text", "text": request.text}] if images else request.text
+        arguments: dict[str, Any] = {
+            "model": self._model.id,
+            "max_tokens": request.max_tokens,
+            "messages": [{"role": "user", "content": content}],
+        }
+        sent: set[Feature] = set()
+        if request.system:
+            arguments["system"] = [{"type": "text", "text": request.system, "cache_control": {"type": "ephemeral"}}]
+        if request.schema is not None and "schema" not in without:
+            arguments["output_config"] = {"format": {"type": "json_schema", "schema": request.schema}}
+            sent.add("schema")
+        if request.temperature is not None:
+            arguments["extra_body"] = {"temperature": request.temperature}
+            arguments["extra_headers"] = {"anthropic-version": _VERSION_WITH_TEMPERATURE}
+            sent.add("temperature")
+        return arguments, sent
+
+
+def _usage(reported: object) -> Usage | None:
+    try:
+        usage = _Usage.model_validate(reported)
+    except ValidationError:
+        return None
+    read, written = usage.cache_read_input_tokens or 0, usage.cache_creation_input_tokens or 0
+    return Usage(
+        input_tokens=usage.input_tokens + read + written,
+        output_tokens=usage.output_tokens,
+        cache_read_tokens=read,
+        cache_write_tokens=written,
+    )

@@ -1,0 +1,69 @@
+"""Opens the provider for a model, starting the embedded server where the model is a local one."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from typing import TypeVar
+
+from skillbench.core.errors import SkillbenchError
+from skillbench.core.events import Watcher
+from skillbench.core.experiment import Model
+from skillbench.providers import local
+from skillbench.providers.base import Access, Provider
+from skillbench.providers.catalog import SERVICES, access_to
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Connection:
+    provider: Provider
+    access: Access
+
+
+def _anthropic(model: Model, access: Access) -> Provider:
+    from skillbench.providers.anthropic import AnthropicProvider
+
+    return AnthropicProvider(model, access)
+
+
+def _openai(model: Model, access: Access) -> Provider:
+    from skillbench.providers.openai import OpenAIProvider
+
+    return OpenAIProvider(model, access)
+
+
+_PROTOCOLS: dict[str, Callable[[Model, Access], Provider]] = {"anthropic": _anthropic, "openai": _openai}
+
+
+async def connect(model: Model, cleanup: AsyncExitStack, watcher: Watcher) -> Connection:
+    if model.provider == "local":
+        server = await _in_background(lambda: cleanup.enter_context(local.serve(model.id, watcher.preparing)))
+        access = Access(f"{server.base_url}/v1", server.api_key)
+    else:
+        access = access_to(model)
+    try:
+        provider = _PROTOCOLS[SERVICES[model.provider].protocol](model, access)
+    except (OSError, ImportError, ValueError) as error:
+        hint = "Check your proxy and certificate variables, such as ALL_PROXY and SSL_CERT_FILE."
+        raise SkillbenchError(f"Cannot set up a connection for {model.name}: {error}. {hint}") from error
+    cleanup.push_async_callback(provider.close)
+    return Connection(provider, access)
+
+
+async def _in_background(work: Callable[[], T]) -> T:
+    """Like `asyncio.to_thread`, but Ctrl-C need not wait for a download to end."""
+    result: Future[T] = Future()
+    result.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            result.set_result(work())
+        except BaseException as error:  # noqa: BLE001 - raised again in the waiting task
+            result.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return await asyncio.wrap_future(result)

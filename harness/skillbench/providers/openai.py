@@ -1,0 +1,153 @@
+"""Chat Completions, through OpenAI's SDK: OpenAI itself and every compatible server."""
+
+import json
+from collections.abc import Set
+from contextlib import suppress
+from typing import Any
+
+import openai
+from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
+
+from skillbench.core.calls import Feature, Reply, Request, Usage
+from skillbench.core.experiment import Model
+from skillbench.core.failures import Failure
+from skillbench.providers import faults
+from skillbench.providers.base import CONNECT_SECONDS, Access
+
+_SMALLEST_OLLAMA_CONTEXT = 2000
+
+
+# The SDK does not validate replies, so the parts that we rely on are checked here.
+class _Part(BaseModel):
+    type: str
+    text: str = ""
+
+
+class _Message(BaseModel):
+    content: str | list[_Part] | None = None
+    refusal: str | None = None
+
+    @property
+    def text(self) -> str:
+        if isinstance(self.content, list):
+            return "".join(part.text for part in self.content if part.type == "text")
+        return self.content or ""
+
+
+class _Choice(BaseModel):
+    message: _Message
+    finish_reason: str | None = None
+
+
+class _Completion(BaseModel):
+    choices: list[_Choice] = Field(min_length=1)
+    model: str | None = None
+    usage: Any = None
+
+
+class _CacheUsage(BaseModel):
+    cached_tokens: NonNegativeInt | None = None
+    cache_write_tokens: NonNegativeInt | None = None
+
+
+class _Usage(BaseModel):
+    prompt_tokens: NonNegativeInt
+    completion_tokens: NonNegativeInt
+    prompt_tokens_details: _CacheUsage | None = None
+
+
+class OpenAIProvider:
+    def __init__(self, model: Model, access: Access) -> None:
+        self._model = model
+        self._short_id = model.id.rpartition("/")[2]
+        # Retries and the overall time limit are the engine's, so that both SDKs behave alike.
+        self._client = openai.AsyncOpenAI(
+            api_key=access.key,
+            base_url=access.url,
+            max_retries=0,
+            timeout=openai.Timeout(None, connect=CONNECT_SECONDS),
+        )
+
+    async def complete(self, request: Request, without: Set[Feature]) -> Reply:
+        arguments, sent = self._arguments(request, without)
+        try:
+            raw = await self._client.chat.completions.with_raw_response.create(**arguments)
+            body = (await raw.http_response.aread()).decode(errors="replace")
+        except openai.APIStatusError as error:
+            return faults.from_status(error.status_code, error.response.text, error.response.headers, sent)
+        except openai.APIError as error:
+            return faults.from_connection(error)
+        try:
+            completion = _Completion.model_validate(json.loads(body))
+        except (ValueError, RecursionError):
+            return faults.from_unreadable(body, sent)
+        choice, usage = completion.choices[0], _usage(completion.usage)
+        is_stated, why = "finish_reason" in choice.model_fields_set, f"finish reason {choice.finish_reason}"
+        ending = faults.ending_of(choice.finish_reason, bool(choice.message.text), is_stated)
+        if choice.message.refusal:
+            ending, why = Failure.REFUSED, choice.message.refusal
+        elif self._was_truncated(request, usage):
+            ending, why = Failure.CONTEXT_LENGTH_EXCEEDED, "Ollama cut the prompt to fit its context length"
+        return faults.from_answer(choice.message.text, ending, why, usage, completion.model)
+
+    def takes_temperature(self) -> bool:
+        """False for models known to refuse it. Others are tried, since a compatible server may serve anything."""
+        return not self._short_id.startswith("gpt-6") or self._can_stop_reasoning()
+
+    async def ping(self) -> None:
+        with suppress(openai.APIError):
+            await self._client.get("/models", cast_to=object)
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    def _can_stop_reasoning(self) -> bool:
+        return self._short_id.startswith("gpt-6-luna")
+
+    def _was_truncated(self, request: Request, usage: Usage | None) -> bool:
+        """Ollama drops what does not fit and says nothing. Fewer tokens than words gives it away."""
+        if self._model.provider != "ollama" or usage is None:
+            return False
+        return _SMALLEST_OLLAMA_CONTEXT <= usage.input_tokens < len(request.system.split()) + len(request.text.split())
+
+    def _arguments(self, request: Request, without: Set[Feature]) -> tuple[dict[str, Any], set[Feature]]:
+        images = [
+            {"type": "image_url", "image_url": {"url": f"data:{image.media_type};base64,{image.content}"}}
+            for image in request.images
+        ]
+        content = [*images, {"type": "text", "text": request.text}] if images else request.text
+        system = [{"role": "system", "content": request.system}] if request.system else []
+        arguments: dict[str, Any] = {
+            "model": self._model.id,
+            "messages": [*system, {"role": "user", "content": content}],
+        }
+        sent: set[Feature] = set()
+        if self._model.provider == "ollama" or "max_completion_tokens" in without:
+            arguments["max_tokens"] = request.max_tokens
+        else:
+            arguments["max_completion_tokens"] = request.max_tokens
+            sent.add("max_completion_tokens")
+        if request.schema is not None and "schema" not in without:
+            schema = {"name": "reply", "strict": True, "schema": request.schema}
+            arguments["response_format"] = {"type": "json_schema", "json_schema": schema}
+            sent.add("schema")
+        if request.temperature is not None:
+            arguments["temperature"] = request.temperature
+            if self._can_stop_reasoning():  # GPT-6 takes a temperature only with reasoning off
+                arguments["reasoning_effort"] = "none"
+            sent.add("temperature")
+        return arguments, sent
+
+
+def _usage(reported: object) -> Usage | None:
+    try:
+        usage = _Usage.model_validate(reported)
+    except ValidationError:
+        return None
+    cache = usage.prompt_tokens_details or _CacheUsage()
+    return Usage(
+        input_tokens=usage.prompt_tokens,
+        output_tokens=usage.completion_tokens,
+        cache_read_tokens=cache.cached_tokens or 0,
+        cache_write_tokens=cache.cache_write_tokens or 0,
+    )

@@ -1,0 +1,127 @@
+"""Budgets, Ctrl-C, kill -9, a full disk and two runs at once."""
+
+import errno
+import os
+import signal
+import threading
+from pathlib import Path
+
+import pytest
+
+from tests.support.project import JUDGED, finish
+from tests.support.server import HANG, Say, helpful
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="sends signals")
+
+
+def test_the_cost_cap_stops_the_run_and_resume_finishes_it(project, either):
+    project.skill(prompts=10)
+    either.answer = lambda call: Say(helpful(call), usage=(100_000, 0))  # a cent each
+    stopped = project.run("--max-cost-usd", 0.055)
+    assert (stopped.code, len(either.calls), stopped.skill["cost_usd"]) == (3, 5, pytest.approx(0.05))
+    assert f"skillbench resume {stopped.json['run_id']}" in stopped.err
+    assert not (project.root / "skills/flowers/evals/verdict.json").exists()
+
+    assert project.cli("resume", "latest", "--max-cost-usd", 0.025).code == 3
+    finished = project.cli("resume", "latest", "--json")
+    assert (finished.code, len(either.calls), finished.skill["cost_usd"]) == (0, 40, pytest.approx(0.4))
+    assert project.read("skills/flowers/evals/verdict.json")["publish"]
+
+
+def test_a_cap_of_zero_replays_the_cache_and_pays_for_nothing(project, server):
+    project.skill()
+    assert (project.run("--max-cost-usd", 0).code, server.calls) == (3, [])
+    project.run()
+    assert project.run("--max-cost-usd", 0).code == 0
+
+
+def test_the_cap_holds_without_reported_usage(project, server):
+    project.skill(prompts=30)
+    server.answer = lambda call: Say("word " * 20_000, usage=None)
+    assert project.run("--max-cost-usd", 0.05).code == 3
+    assert len(server.calls) < 10
+
+
+def test_a_cap_needs_a_price(project, server):
+    project.skill()
+    refused = project.run("--model", "openai/made-up", "--max-cost-usd", 1)
+    assert (refused.code, server.calls) == (2, [])
+    project.write("skillbench.toml", refused.json["errors"][0].rpartition("tokens: ")[2])
+    assert project.run("--model", "openai/made-up", "--max-cost-usd", 1).skill["cost_usd"] == pytest.approx(12 * 200e-6)
+
+
+@posix_only
+@pytest.mark.parametrize(("sent", "code"), [("SIGINT", 130), ("SIGKILL", -9)])
+def test_going_on_after_a_signal_repeats_only_the_calls_in_flight(project, either, sent, code):
+    project.skill(assertions=[JUDGED], prompts=5)
+    stuck = threading.Semaphore(0)
+
+    def answer(call):
+        if len(either.answer_calls) <= 8:
+            return helpful(call)
+        stuck.release()
+        return HANG
+
+    either.answer = answer
+    process = project.spawn("run", "--concurrency", 2, "--no-cache")
+    assert all(stuck.acquire(timeout=120) for _ in range(2))
+    assert "Another process" in project.cli("resume", "latest").err
+    process.send_signal(getattr(signal, sent))
+    stopped = finish(process)
+    assert (stopped.code, "Traceback" in stopped.err) == (code, False)
+
+    either.answer = helpful
+    assert project.cli("resume", "latest").code == 0
+    assert (len(either.answer_calls), len(either.judge_calls)) == (22, 20)
+
+
+def test_a_full_disk_stops_the_spending_and_keeps_what_was_written(project, either, monkeypatch):
+    project.skill(prompts=10)
+    write_bytes = Path.write_bytes
+
+    def filling(path, data):
+        if len(either.calls) > 10:
+            write_bytes(path, data[:10])
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return write_bytes(path, data)
+
+    with monkeypatch.context() as full:
+        full.setattr(Path, "write_bytes", filling)
+        stopped = project.run("--concurrency", 1)
+    assert (stopped.code, len(either.calls)) == (3, 11)
+    assert "No space left on device" in stopped.err
+    assert list(project.root.rglob("*.tmp")) == []
+    assert (project.cli("resume", "latest").code, len(either.calls)) == (0, 41)
+
+
+def test_two_runs_at_once_both_leave_their_results(project, server):
+    both_began = threading.Barrier(2)
+
+    def answer(call):
+        if "Question 0" in call.text and call.has_skill and call.repeat == 1:
+            both_began.wait(120)
+        return helpful(call)
+
+    server.answer = answer
+    for name in ("one", "two"):
+        project.skill(name)
+    processes = [project.spawn("run", "--skill", name) for name in ("one", "two")]
+    assert [finish(each).code for each in processes] == [0, 0]
+    assert [each["skill_name"] for each in project.read("reports/latest.json")["skills"]] == ["one", "two"]
+
+
+def test_resume_refuses_another_endpoint(project, server, monkeypatch):
+    project.skill()
+    project.run("--max-cost-usd", 0)
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/other")
+    result = project.cli("resume", "latest")
+    assert (result.code, "Set OPENAI_BASE_URL as it was" in result.err) == (2, True)
+
+
+def test_resume_uses_the_frozen_skill_and_does_not_vouch_for_an_edited_one(project, server):
+    project.skill()
+    project.run("--max-cost-usd", 0)
+    project.skill(body="Something else.")
+    result = project.cli("resume", "latest", "--json")
+    assert (result.skill["verdict"], "was not saved" in result.err) == ("helps", True)
+    assert not (project.root / "skills/flowers/evals/verdict.json").exists()
