@@ -1,0 +1,124 @@
+"""How people spell the parts of one assertion, and what each type means."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from skillbench.load.node import fold, spellings
+
+ID = spellings("id name key")
+PROSE = spellings(
+    "text description check assertion expectation criterion criteria statement claim assert rubric question "
+    "requirement condition expected_behavior behavior expect desc prompt"
+)
+TITLE = spellings("name label title id")
+TYPE = spellings("check_method type kind check_type assertion_type method operator op grader")
+OPERAND = spellings("value values pattern patterns phrase phrases needle needles regex expected_value")
+# An operand only where the type asks for one: elsewhere these hold prose, `true`, or the name of a file.
+TYPED_OPERAND = spellings(
+    "keyword keywords terms strings substring substrings expected matches items words any_of options match"
+)
+NUMERIC_OPERAND = spellings("count min max limit")
+# An operand only where the assertion has no other words: these may also say where to look.
+LAST_RESORT_OPERAND = spellings("target content")
+# Keys that narrow a text check in a way that the grader cannot follow.
+UNSUPPORTED_MODIFIER = re.compile(r"^(?:min|max|count|occurrences|atleast|section|within|before|after|wholeword)")
+PATTERN_OPERAND = spellings("pattern patterns regex")
+NESTED_CHECK = spellings("check checks config params args")
+PATH = spellings("path file paths files glob file_path filename")
+GLOB = spellings("glob")
+TARGET = spellings("target")
+FILE_NAME = re.compile(r"[\w./*-]*[\w*]\.[A-Za-z]\w{0,4}")
+COMMAND = spellings("command cmd script")
+CASE_SENSITIVE = spellings("case_sensitive match_case")
+IGNORE_CASE = spellings("ignore_case case_insensitive")
+FLAGS = spellings("flags")
+NEGATE = spellings("negate negated invert not")
+EXPECTED_TRUTH = spellings("expected should_pass")
+# As in `"expect": "absent"` or `"should_match": false`: whether the thing named is wanted.
+POLARITY = spellings("expect expected should polarity presence present should_match must_match should_contain")
+MEANS_ABSENT = spellings("absent not_present not_exists not_found no_match not_match not_contain negative")
+MEANS_PRESENT = spellings("present exists found match contain positive")
+PASS_EXAMPLES = spellings("pass_examples")
+FAIL_EXAMPLES = spellings("fail_examples")
+
+RUBRIC = fold("rubric")
+RUBRIC_SETTINGS = spellings("dimensions steps scale threshold")
+JUDGED = spellings(
+    "qualitative semantic llm boolean judge judged llm_judge llm_rubric llm_eval llm_graded model_graded model "
+    "manual human subjective behavior behavioral behaviour quality binary llm_check llm_grader ai prose "
+    "natural_language custom_llm"
+)
+# With prose, these say that the prose describes what must not happen.
+NEGATIVE_LABELS = spellings(
+    "negative absence absent forbidden anti_pattern should_not must_not_do should_not_do never avoid prohibited"
+)
+# These say only that no judge is needed, and leave the operand's key to say how to check.
+UNTYPED = spellings("deterministic programmatic automated auto rule rule_based objective")
+# With an operand, these say only that it must be there. With prose alone they are free labels.
+PRESENCE_LABELS = spellings("content must present presence required")
+# These say which skill fires, and nothing of the answer.
+ROUTING = spellings("expected_skill forbidden_skill skill_triggered skill_not_triggered skill_used skill_invoked")
+
+NEEDS_FILES = re.compile(
+    r"^(?:not?|output)?(?:files?|dir|directory|path|artifact)(?:not|doesnot)?"
+    r"(?:exists?|contains?|match|regex|created|modified|unchanged|absent|count|content|size|written)"
+)
+NEEDS_COMMAND = re.compile(r"^(?:command|script|shell|bash|exitcode)")
+NEEDS_TRANSCRIPT = re.compile(
+    r"^(?:not?)?(?:transcript|trace|trajectory|tool|skill(?:not)?(?:used|invoked|called|triggered|loaded|activated))"
+)
+
+
+@dataclass(frozen=True)
+class TextType:
+    """`template` turns an operand into a pattern: a literal is escaped first, and a number is put in as it is."""
+
+    name: str
+    require: Literal["all", "any", "none"]
+    operand: Literal["literal", "pattern", "number"] = "literal"
+    by_line: bool = False
+    template: str = ""
+    may_be_pattern: bool = False  # some authors give this type a pattern as its `value`
+
+
+_AT_MOST_CHARACTERS = r"(?s)\A.{0,%s}\Z"
+_AT_MOST_WORDS = r"\A\s*+(?:\S++\s*+){0,%s}\Z"
+
+_TEXT_TYPES = {
+    TextType("contains", "all"): "contains_phrase required_text content_contains icontains includes include "
+    "output_contains response_contains text_contains contains_text contains_string string_contains must_contain "
+    "must_include should_contain substring keyword output_includes "
+    "string_match text_match text_present contains_keyword contains_substring final_contains stdout_contains",
+    TextType("contains-all", "all"): "icontains_all includes_all output_contains_all response_contains_all keywords",
+    TextType("contains-any", "any"): "icontains_any includes_any output_contains_any response_contains_any "
+    "keyword_any contains_one_of any_of must_contain_any must_include_any",
+    TextType("not-contains", "none"): "not_contains_any forbidden_text not_icontains not_contain "
+    "does_not_contain contains_none excludes not_includes must_not_contain must_not_include should_not_contain "
+    "output_not_contains response_not_contains content_not_contains text_not_contains not_contains_phrase "
+    "not_contains_text output_excludes absent none_of forbidden_phrase no_contains "
+    "text_absent not_present final_not_contains output_does_not_contain not_keyword absent_phrase",
+    TextType("not-contains", "none", may_be_pattern=True): "must_not",
+    TextType("regex", "all", "pattern"): "contains_pattern content_regex matches match matches_all regex_match "
+    "matches_regex matches_pattern pattern pattern_match output_matches output_regex response_matches contains_regex "
+    "regexp regex_all must_match response_regex regex_present required_pattern",
+    TextType("matches-any", "any", "pattern"): "regex_any",
+    TextType("not-regex", "none", "pattern"): "not_contains_pattern not_matches not_match regex_not_match regex_not "
+    "not_matches_regex not_matches_any matches_none regex_absent no_regex no_match output_not_matches "
+    "content_not_regex must_not_match not_contains_regex forbidden_pattern",
+    TextType("grep-all", "all", "pattern", by_line=True): "grep",
+    TextType("grep-any", "any", "pattern", by_line=True): "",
+    TextType("grep-none", "none", "pattern", by_line=True): "grep_not not_grep none_grep",
+    TextType("equals", "any", template=r"\A\s*%s\s*\Z"): "exact exact_match",
+    TextType("starts-with", "any", template=r"\A\s*%s"): "",
+    TextType("ends-with", "any", template=r"%s\s*\Z"): "",
+    TextType("max-length", "all", "number", template=_AT_MOST_CHARACTERS): "max_chars",
+    TextType("min-length", "none", "number", template=_AT_MOST_CHARACTERS): "min_chars",
+    TextType("max-words", "all", "number", template=_AT_MOST_WORDS): "max_word_count word_count_max",
+    TextType("min-words", "none", "number", template=_AT_MOST_WORDS): "min_word_count word_count_min",
+}
+_BY_NAME = {kind.name: kind for kind in _TEXT_TYPES if not kind.may_be_pattern}
+TEXT_TYPES = {fold(name): kind for name, kind in _BY_NAME.items()} | {
+    key: kind for kind, words in _TEXT_TYPES.items() for key in spellings(words)
+}
+TYPE_NAMES = (*_BY_NAME, "qualitative", "rubric", "file-contains", "transcript-regex")

@@ -1,0 +1,123 @@
+"""Settings, layer by layer: flags over SKILLBENCH_* variables over the configuration file."""
+
+import os
+import tomllib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from skillbench.core.errors import SkillbenchError
+from skillbench.core.settings import Policy, PriceOverride, Settings
+from skillbench.core.text import did_you_mean
+from skillbench.load.files import read_text
+
+_TABLES = {"prices": PriceOverride.model_fields, "skills": Policy.model_fields}
+_PATHS = ("reports_dir", "latest_file", "state_dir")
+_SAMPLE_SIZES = ("runs", "max_answers")
+
+
+@dataclass(frozen=True)
+class _Layer:
+    values: dict[str, Any]
+    spell: Callable[[str], str]  # a setting's name as the user wrote it there
+
+
+def load_settings(options: Mapping[str, object], cwd: Path) -> Settings:
+    file, tables = _file_layer(cwd), {}
+    above = [_variables_layer(), _Layer(_given(options), lambda name: "--" + name.replace("_", "-"))]
+    for layer in (file, *above):
+        _check(layer, Settings)
+    for skill, table in file.values.get("skills", {}).items():
+        own = _Layer(table, lambda name, skill=skill: file.spell(f"skills.{skill}.{name}"))  # type: ignore[misc]
+        _check(own, Policy)
+        merged = _merged([file, own, *above])
+        tables[skill] = {name: merged[name] for name in Policy.model_fields if name in merged}
+    return Settings.model_validate({**_merged([file, *above]), "skills": tables})
+
+
+def _given(options: Mapping[str, object]) -> dict[str, Any]:
+    values: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+    if isinstance(values.get("judge_model"), str):
+        values["judge_model"] = [values["judge_model"]]
+    return values
+
+
+def _variables_layer() -> _Layer:
+    def spell(name: str) -> str:
+        return f"SKILLBENCH_{name.upper()}"
+
+    found = {name: os.environ.get(spell(name), "").strip() for name in Settings.model_fields if name not in _TABLES}
+    values: dict[str, Any] = {name: value for name, value in found.items() if value}
+    if "judge_model" in values:
+        values["judge_model"] = values["judge_model"].split(",")
+    return _Layer(values, spell)
+
+
+def _file_layer(cwd: Path) -> _Layer:
+    """The nearest skillbench.toml or [tool.skillbench], up to the repository's root."""
+    for folder in (cwd, *cwd.parents):
+        for path in (folder / "skillbench.toml", folder / "pyproject.toml"):
+            if (table := _table_in(path)) is None:
+                continue
+            values = _given(_with_underscores(table))
+            if isinstance(skills := values.get("skills"), dict):
+                values["skills"] = {
+                    name: _with_underscores(own) if isinstance(own, dict) else own for name, own in skills.items()
+                }
+            values |= {name: folder / values[name] for name in _PATHS if isinstance(values.get(name), str)}
+            shown = os.path.relpath(path, cwd)
+            return _Layer(values, lambda name, shown=shown: f"{shown}: {name}")  # type: ignore[misc]
+        if (folder / ".git").exists():
+            break
+    return _Layer({}, str)
+
+
+def _table_in(path: Path) -> dict[str, Any] | None:
+    if not path.is_file():
+        return None
+    text, is_shared = read_text(path), path.name == "pyproject.toml"
+    if is_shared and "skillbench" not in text:
+        return None
+    try:
+        document = tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise SkillbenchError(f"{path} is not valid TOML: {error}") from error
+    tools = document.get("tool")
+    table = tools.get("skillbench") if isinstance(tools, dict) else None
+    if isinstance(table, dict) and (is_shared or len(document) == 1):
+        return table
+    return None if is_shared else document
+
+
+def _with_underscores(table: dict[str, Any]) -> dict[str, Any]:
+    return {name.replace("-", "_"): value for name, value in table.items()}
+
+
+def _check(layer: _Layer, kind: type[Policy]) -> None:
+    try:
+        kind.model_validate(layer.values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = layer.spell(".".join(part for part in first["loc"] if isinstance(part, str)))
+        if first["type"] == "extra_forbidden":
+            known = _TABLES.get(str(first["loc"][0]), kind.model_fields)
+            hint = did_you_mean(str(first["loc"][-1]), known)
+            raise SkillbenchError(f"{name} is not a setting.{hint}") from error
+        got = "" if first["type"] == "missing" else f", not {first['input']!r}"
+        raise SkillbenchError(f"{name}: {first['msg'].removeprefix('Input ')}{got}.") from error
+    if all(name in layer.values for name in _SAMPLE_SIZES):
+        raise SkillbenchError(
+            f"{layer.spell('runs')} fixes the sample size, so it cannot go with a maximum of answers."
+        )
+
+
+def _merged(layers: list[_Layer]) -> dict[str, Any]:
+    merged: dict[str, Any] = {}
+    for layer in layers:
+        if any(name in layer.values for name in _SAMPLE_SIZES):
+            merged = {name: value for name, value in merged.items() if name not in _SAMPLE_SIZES}
+        merged |= layer.values
+    return merged

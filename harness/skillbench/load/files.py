@@ -1,0 +1,71 @@
+"""Reading a user's file, whatever editor saved it."""
+
+import codecs
+import re
+import stat
+from pathlib import Path
+from typing import Literal
+
+from skillbench.core.errors import SkillbenchError
+from skillbench.core.suite import Problem
+from skillbench.core.text import encodable
+from skillbench.load import limits
+from skillbench.load.paths import shown
+
+# UTF-32 comes first because its little-endian mark starts with that of UTF-16.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_CONTROL_BYTE = re.compile(rb"[\x01-\x08\x0e-\x19]")  # almost any bytes are valid Windows-1252
+
+
+class FileError(SkillbenchError):
+    """A file that cannot be used, with the place kept apart from the cause."""
+
+    def __init__(self, path: Path, cause: str, line: int | None = None, column: int | None = None) -> None:
+        place = ":".join(str(part) for part in (shown(path), line, column) if part)
+        super().__init__(f"{place}: {cause}")
+        self.path, self.cause, self.line, self.column = path, cause, line, column
+
+    def as_problem(self, level: Literal["error", "warning"] = "error") -> Problem:
+        message = encodable(self.cause)
+        return Problem(level=level, message=message, file=shown(self.path), line=self.line, column=self.column)
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):  # opening a pipe or a device could wait for ever
+            raise FileError(path, "This is not a regular file.")
+        if status.st_size > limit:
+            raise FileError(path, f"The file is larger than the limit of {limit // limits.MB} MB.")
+        return path.read_bytes()
+    except FileNotFoundError:
+        raise FileError(path, "The file does not exist.") from None
+    except (OSError, ValueError) as error:
+        raise FileError(path, f"The file cannot be read: {getattr(error, 'strerror', None) or error}.") from None
+
+
+def decode(data: bytes) -> str | None:
+    """The text with plain line ends, or None if these bytes are not text."""
+    marked = next((encoding for mark, encoding in _MARKS if data.startswith(mark)), None)
+    for encoding in (marked,) if marked else ("utf-8-sig", "cp1252"):
+        try:
+            text = data.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+        if "\0" in text or (encoding == "cp1252" and _CONTROL_BYTE.search(data)):
+            return None
+        return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return None
+
+
+def read_text(path: Path, limit: int = limits.TEXT_FILE_BYTES) -> str:
+    """UTF-8, UTF-16 with its byte order mark, or Windows-1252. Raises `SkillbenchError`."""
+    text = decode(read_bytes(path, limit))
+    if text is None:
+        raise FileError(path, "The file is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+    return text

@@ -1,0 +1,80 @@
+"""Finding what a text assertion looks for."""
+
+import re
+from dataclasses import replace
+
+from skillbench.load import assertion_types as types
+from skillbench.load import wording
+from skillbench.load.assertion_types import TEXT_TYPES, TextType
+from skillbench.load.node import Node, fold
+
+PATTERN_SYNTAX = re.compile(r"\\[bdswBDSW.(\[$]|\.[*+]|\(\?|[\w)]\|[\w(]|^\^|\[\^?\w-\w|[\].]\{\d|\)[?+]")
+_LEADING_FLAGS = re.compile(r"\(\?[imsx]+\).")
+_SAYS_NOTHING_OF_ITS_USE = ("value", "values", "expectedvalue")
+_CONTAINS_OR_MATCHES = replace(TEXT_TYPES["contains"], may_be_pattern=True)
+
+
+def find_operand(node: Node, keys: tuple[str, ...]) -> Node | None:
+    """An empty operand is still one, to be refused. Null and `true` are not."""
+    given = [node.fields[key] for key in keys if key in node.fields]
+    given = [each for each in given if each.value is not None and not isinstance(each.value, bool)]
+    return next((each for each in given if not each.is_blank), None) or next(iter(given), None)
+
+
+def text_checks(node: Node, kind: str) -> list[tuple[TextType, Node]]:
+    """Each text check that the assertion asks for, by its type or by keys such as `contains_any`."""
+    checks = _checks_by_key(node)
+    if kind in TEXT_TYPES:
+        if operand := _typed_operand(node, TEXT_TYPES[kind]):
+            others = [(each, member) for each, member in checks if member is not operand]
+            checks = [(_refined(TEXT_TYPES[kind], operand, node), operand), *others]
+    elif (not kind or kind in types.PRESENCE_LABELS) and (operand := find_operand(node, types.OPERAND)):
+        key = fold(operand.key)
+        if key in types.PATTERN_OPERAND:
+            checks.insert(0, (TEXT_TYPES["regex"], operand))
+        elif kind or key not in _SAYS_NOTHING_OF_ITS_USE:
+            checks.insert(0, (_refined(_CONTAINS_OR_MATCHES, operand, node), operand))
+    for key, member in node.fields.items() if checks else ():
+        is_operand = any(member is operand for _, operand in checks)
+        if types.UNSUPPORTED_MODIFIER.match(key) and not is_operand and member.value not in (None, False, 1):
+            member.warn(f"'{member.key}' is not understood: one match anywhere in the answer counts.", f"unread {key}")
+    return checks
+
+
+def _checks_by_key(node: Node) -> list[tuple[TextType, Node]]:
+    keys = [key for key in node.fields if key in TEXT_TYPES and key not in (*types.OPERAND, "match")]
+    if keys and node.first(types.PROSE):  # beside a claim, keywords may be all required or mere hints
+        keys = [key for key in keys if not key.startswith("keyword")]
+    checks = [(TEXT_TYPES[key], operand) for key in sorted(keys) if (operand := find_operand(node, (key,)))]
+    return [(kind, operand) for kind, operand in checks if not operand.is_blank] or checks
+
+
+def _typed_operand(node: Node, kind: TextType) -> Node | None:
+    more_keys = (*types.TYPED_OPERAND, *(types.NUMERIC_OPERAND if kind.operand == "number" else ()))
+    if operand := find_operand(node, types.OPERAND) or find_operand(node, more_keys):
+        return operand
+    prose = [each for each in node.each(types.PROSE) if fold(each.string) not in TEXT_TYPES]
+    if not prose:
+        return find_operand(node, types.LAST_RESORT_OPERAND)
+    is_one_token = len(prose) == 1 and fold(prose[0].key) == "text" and wording.is_clearly_literal(prose[0].string)
+    return prose[0] if is_one_token else None
+
+
+def _refined(kind: TextType, operand: Node, node: Node) -> TextType:
+    """The type, as changed by `"regex": true` or `"match": "any"` beside it."""
+    key = fold(operand.key)
+    if kind.operand == "literal" and not kind.template:
+        if key == "regex" or any(each.value is True for each in node.each(("regex", "isregex"))):
+            kind = replace(kind, operand="pattern")
+        elif key in types.PATTERN_OPERAND and PATTERN_SYNTAX.search(operand.text):
+            operand.warn(
+                f"The '{operand.key}' of {kind.name} is read as a pattern. For literal text, use 'value'.", key
+            )
+            kind = replace(kind, operand="pattern")
+        elif kind.may_be_pattern and _LEADING_FLAGS.match(operand.text):
+            operand.warn(f"The '{operand.key}' starts with flags, so it is read as a pattern.", "flags")
+            kind = replace(kind, operand="pattern")
+    modes = [each.string.lower() for each in node.each(("match", "mode", "require")) if each is not operand]
+    if kind.require == "all" and ("any" in modes or key == "anyof"):
+        kind = replace(kind, require="any")
+    return kind

@@ -1,0 +1,31 @@
+"""Finds a skill's earlier version, for --against."""
+
+from pathlib import Path
+
+from skillbench.core.errors import SkillbenchError
+from skillbench.core.suite import Overlay
+from skillbench.load.git import earlier_copy
+from skillbench.load.overlay import read_overlay
+from skillbench.load.paths import skill_file
+
+
+def earlier_overlay(against: str, skill_folder: Path, cwd: Path, *, is_only_skill: bool) -> Overlay | None:
+    """None for a skill that did not exist at that git ref."""
+    given, name = cwd / against, skill_folder.resolve().name
+    places = [given / name, given / "skills" / name, given / ".claude" / "skills" / name]
+    if skill_folder.resolve().is_relative_to(cwd.resolve()):
+        places.insert(0, given / skill_folder.resolve().relative_to(cwd.resolve()))
+    if is_only_skill or given.name == name:
+        places.insert(0, given)
+    for place in places:
+        if skill_file(place):
+            if place.resolve() == skill_folder.resolve():
+                raise SkillbenchError(f"--against '{against}' leads to {name} itself, not to an earlier version.")
+            return read_overlay(place)
+    try:
+        with earlier_copy(against, skill_folder) as copy:
+            return read_overlay(copy) if copy and skill_file(copy) else None
+    except SkillbenchError as error:
+        if given.is_dir():
+            raise SkillbenchError(f"The folder {against} holds no earlier version of {name}.") from error
+        raise

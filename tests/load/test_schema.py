@@ -1,0 +1,58 @@
+"""The published schema agrees with the reader, the docs and the example skills."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+from jsonschema import Draft202012Validator
+
+from skillbench.load import read_and_lint, read_skill
+from tests.load.samples import OWN_FORM, write_skill
+
+ROOT = Path(__file__).parents[2]
+SCHEMA = json.loads((ROOT / "docs/evals.schema.json").read_text(encoding="utf-8"))
+VALIDATOR = Draft202012Validator(SCHEMA)
+
+
+def with_assertion(assertion):
+    return {"evals": [{"prompt": "Go.", "assertions": [assertion]}]}
+
+
+def test_our_own_form_and_the_example_skills_fit():
+    Draft202012Validator.check_schema(SCHEMA)
+    VALIDATOR.validate(OWN_FORM)
+    for path in ROOT.glob("skills/*/evals/evals.json"):
+        VALIDATOR.validate(json.loads(path.read_text(encoding="utf-8")))
+
+
+def test_the_example_in_the_docs_fits_and_passes_lint(tmp_path):
+    example = re.search(r"```json\n(.*?)```", (ROOT / "docs/evals.md").read_text(encoding="utf-8"), re.DOTALL)[1]
+    VALIDATOR.validate(json.loads(example))
+    assert read_and_lint(write_skill(tmp_path, example)).problems == ()
+
+
+@pytest.mark.parametrize(
+    ("family", "operand"), [("literal", {"value": "x"}), ("pattern", {"pattern": "x"}), ("length", {"value": 3})]
+)
+def test_every_text_type_in_the_schema_is_one_to_the_reader(tmp_path, family, operand):
+    for name in SCHEMA["$defs"][family]["properties"]["type"]["enum"]:
+        document = with_assertion({"type": name, **operand})
+        VALIDATOR.validate(document)
+        assert read_skill(write_skill(tmp_path, document)).suite.cases[0].assertions[0].kind == "text"
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"evals": []},
+        {"evals": [{"prompt": "Go."}]},
+        with_assertion({"type": "contians", "value": "x"}),
+        with_assertion({"type": "contains", "value": ""}),
+        with_assertion({"type": "regex"}),
+        with_assertion({"type": "rubric", "text": "Is dry.", "scale": 1}),
+    ],
+)
+def test_both_refuse(tmp_path, document):
+    assert not VALIDATOR.is_valid(document)
+    assert read_skill(write_skill(tmp_path, document)).errors
