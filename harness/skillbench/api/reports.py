@@ -1,0 +1,39 @@
+"""Writes a run's reports into its folder, from its records alone."""
+
+from pathlib import Path
+
+from skillbench.analysis.summary import summarize
+from skillbench.core.report import RunReport
+from skillbench.render.documents import run_document
+from skillbench.render.reports.badges import badges
+from skillbench.render.reports.junit import junit_xml
+from skillbench.render.reports.markdown import markdown
+from skillbench.render.reports.page import html_page
+from skillbench.render.reports.portable import portable
+from skillbench.render.reports.spreadsheets import history_csv, results_csv
+from skillbench.store.files import write_json, write_text
+from skillbench.store.history import read_history
+from skillbench.store.runs import RunFolder
+
+
+def write_reports(report: RunReport, folder: RunFolder) -> None:
+    report = portable(report)
+    summary = run_document(report)
+    write_json(folder.path / "summary.json", summary)
+    history = read_history(folder.path.resolve().parent, report.experiment.run_id, summary)
+    write_text(folder.path / "report.md", markdown(report))
+    write_text(folder.path / "junit.xml", junit_xml(report))
+    write_text(folder.path / "report.html", html_page(report, history))
+    write_text(folder.path / "results.csv", results_csv(report))
+    write_text(folder.path / "history.csv", history_csv(history))
+    for name, badge in badges(report).items():
+        write_text(folder.path / "badges" / name, badge)
+
+
+def rebuild_reports(run: str, reports_dir: Path) -> Path:
+    """Returns the run's folder. `run` is an id, a folder or `latest`."""
+    folder = RunFolder.find(run, reports_dir)
+    # A run that is still going would otherwise have its final reports replaced by these partial ones.
+    with folder.claimed():
+        write_reports(summarize(folder.experiment(), folder.records()), folder)
+    return folder.path

@@ -1,0 +1,104 @@
+"""Saves the verdicts that a run reached: beside each skill's evals, and in latest.json."""
+
+import errno
+from collections.abc import Callable, Set
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+from skillbench.core.errors import SkillbenchError, StorageError
+from skillbench.core.events import Watcher
+from skillbench.core.experiment import Experiment, Study
+from skillbench.core.report import RunReport, StudyReport
+from skillbench.core.saved import SavedVerdict, attempt_of
+from skillbench.core.settings import Settings
+from skillbench.load import read_skill
+from skillbench.render.documents import benchmark_entry, latest_document
+from skillbench.store.results import merge_latest, save_benchmark, save_verdict
+
+_READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
+
+
+def save_results(
+    report: RunReport, settings: Settings, cwd: Path, watcher: Watcher, superseded: Set[str] = frozenset()
+) -> None:
+    """A regression check is not saved, since it does not say whether the skill helps. Nor are `superseded` paths."""
+
+    now, experiment, entries = datetime.now(UTC), report.experiment, []
+    for each in report.studies:
+        study = each.study
+        if not each.verdict.complete or study.rule.kind != "publish":
+            continue
+        if study.path in superseded:
+            watcher.noted(f"{study.path} has a newer verdict than this run's, so that one was kept.")
+            continue
+        if study.path and not _is_current(study, cwd):
+            watcher.noted(f"{study.path} has moved or changed since this run began, so its verdict was not saved.")
+            continue
+        entries.append(benchmark_entry(each, experiment.run_id, now))
+        if study.path:
+            first_repeats = [case.answers["candidate"][0].trial for case in each.cases]
+            made = attempt_of(study, experiment.panel, first_repeats).model_copy(
+                update={"publish": each.verdict.publish}
+            )
+            _attempt(
+                watcher,
+                partial(save_verdict, Path(study.path), _saved(each, experiment, now), made, settings.state_dir),
+            )
+            _attempt(watcher, partial(save_benchmark, Path(study.path), entries[-1], settings.state_dir))
+    if entries:
+        latest = settings.latest_file or settings.reports_dir / "latest.json"
+        merge = partial(merge_latest, latest, entries, partial(latest_document, now=now), cwd, settings.state_dir)
+        _attempt(watcher, merge, may_be_read_only=False)
+
+
+def _attempt(watcher: Watcher, save: Callable[[], None], *, may_be_read_only: bool = True) -> None:
+    """A skill's folder may be read-only, or hold another tool's file. Any other failure to write is an error."""
+    try:
+        save()
+    except StorageError as error:
+        if not may_be_read_only or getattr(error.__cause__, "errno", None) not in _READ_ONLY:
+            raise
+        watcher.noted(str(error))
+    except SkillbenchError as error:
+        watcher.noted(str(error))
+
+
+def _is_current(study: Study, cwd: Path) -> bool:
+    skill, tested = read_skill(cwd / study.path), study.arm("candidate").overlay
+    if skill.suite is None or skill.overlay is None or tested is None:
+        return False
+    return (skill.overlay.digest, skill.suite.digest) == (tested.digest, study.evals_digest)
+
+
+def _saved(report: StudyReport, experiment: Experiment, now: datetime) -> SavedVerdict:
+    study, found = report.study, report.estimate
+    candidate = study.arm("candidate")
+    return SavedVerdict(
+        skill_name=study.name,
+        verdict=report.verdict.outcome,
+        publish=report.verdict.publish,
+        band=report.band,
+        pass_rate=_rounded(found.pass_rate),
+        baseline_pass_rate=_rounded(found.baseline_pass_rate),
+        delta=_rounded(found.delta),
+        interval=(round(found.interval[0], 6), round(found.interval[1], 6)),
+        trials=report.trials,
+        ungraded=report.ungraded,
+        skipped_assertions=len(study.skipped),
+        partial=report.is_partial,
+        min_delta=study.rule.min_delta,
+        alpha=study.rule.alpha,
+        model=candidate.model.full_name,
+        judges=tuple(sorted(judge.full_name for judge in experiment.panel.judges)) if study.needs_judge else (),
+        judges_checked=experiment.panel.check or not study.needs_judge,
+        skill_digest=candidate.overlay.digest if candidate.overlay else "",
+        evals_digest=study.evals_digest,
+        run_id=experiment.run_id,
+        generated_at=now.replace(microsecond=0),
+        attempts=(),
+    )
+
+
+def _rounded(value: float | None) -> float | None:
+    return None if value is None else round(value, 6)

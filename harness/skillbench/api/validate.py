@@ -1,0 +1,74 @@
+"""Read and lint skills. No model is called and no key is needed."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from skillbench.core.base import FORMAT
+from skillbench.core.errors import ExitCode
+from skillbench.core.skill import Skill
+from skillbench.load import find_skills, read_and_lint
+from skillbench.load.paths import shown
+
+AnyPath = str | PathLike[str]
+
+_SKILLS_WORTH_A_PROCESS = 100
+_MOST_PROCESSES = 8
+
+
+@dataclass(frozen=True)
+class Validation:
+    skills: tuple[Skill, ...]
+
+    @property
+    def exit_code(self) -> ExitCode:
+        return ExitCode.BAD_INPUT if any(skill.errors for skill in self.skills) else ExitCode.PASSED
+
+    def to_dict(self) -> dict[str, Any]:
+        """The document that `validate --json` prints."""
+        return {"format": FORMAT, "skills": [_describe(skill) for skill in self.skills]}
+
+
+def validate(
+    paths: AnyPath | Sequence[AnyPath] = (), *, skill: str | Sequence[str] | None = None, strict: bool = False
+) -> Validation:
+    """Check the skills at these paths, or those under skills/ and .claude/skills/.
+
+    What is wrong with a skill is among its problems; `strict` makes every warning an error.
+    Raises `SkillbenchError` only where there is no skill to check.
+    """
+    places = [Path(paths)] if isinstance(paths, str | PathLike) else [Path(path) for path in paths]
+    names = [skill] if isinstance(skill, str) else skill or ()
+    skills = _read_all(find_skills(places, names, Path.cwd()))
+    return Validation(tuple(map(_without_leniency, skills) if strict else skills))
+
+
+def _read_all(folders: list[Path]) -> list[Skill]:
+    """A registry's worth of skills is shared among the cores."""
+    workers = min(os.cpu_count() or 1, len(folders) // _SKILLS_WORTH_A_PROCESS, _MOST_PROCESSES)
+    if workers > 1:
+        from concurrent.futures import ProcessPoolExecutor
+
+        with suppress(OSError, NotImplementedError), ProcessPoolExecutor(workers) as pool:  # sandboxes may forbid it
+            return list(pool.map(read_and_lint, folders, chunksize=25))
+    return list(map(read_and_lint, folders))
+
+
+def _without_leniency(skill: Skill) -> Skill:
+    problems = tuple(problem.model_copy(update={"level": "error"}) for problem in skill.problems)
+    return skill.model_copy(update={"problems": problems})
+
+
+def _describe(skill: Skill) -> dict[str, Any]:
+    return {
+        "skill_name": skill.name,
+        "path": shown(skill.folder),
+        "evals": skill.evals,
+        "assertions": skill.assertions,
+        "problems": [problem.model_dump() | {"message": str(problem)} for problem in skill.problems],
+        "notes": list(skill.suite.notes) if skill.suite else [],
+    }

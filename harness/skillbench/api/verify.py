@@ -1,0 +1,67 @@
+"""Checks saved verdicts against today's files. It finds stale ones; it cannot find forged ones."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from skillbench.core.errors import ExitCode, SkillbenchError
+from skillbench.core.saved import SavedVerdict, Standing
+from skillbench.core.settings import Settings
+from skillbench.core.skill import Skill
+from skillbench.core.text import count
+from skillbench.load import find_skills, read_skill
+from skillbench.load.paths import shown
+from skillbench.providers.catalog import split_name
+from skillbench.store.results import read_verdict, verdict_path
+
+
+@dataclass(frozen=True)
+class _Configured:
+    model: str | None
+    judges: tuple[str, ...]
+
+
+def verify_skills(paths: Sequence[Path], names: Sequence[str], settings: Settings, cwd: Path) -> list[Standing]:
+    configured = _Configured(
+        "/".join(split_name(settings.model)) if settings.model else None,
+        tuple(sorted({"/".join(split_name(name)) for name in settings.judge_model})),
+    )
+    return [_standing(read_skill(folder), settings, configured) for folder in find_skills(paths, names, cwd)]
+
+
+def _standing(skill: Skill, settings: Settings, configured: _Configured) -> Standing:
+    path = shown(skill.folder)
+    if skill.errors:
+        return Standing(skill.name, path, None, tuple(map(str, skill.errors)), ExitCode.BAD_INPUT)
+    try:
+        saved = read_verdict(skill.folder)
+    except SkillbenchError as error:
+        return Standing(skill.name, path, None, (str(error),), error.exit_code)
+    if saved is None:
+        state = "is damaged, or is not skillbench's" if verdict_path(skill.folder).exists() else "is missing"
+        return Standing(skill.name, path, None, (f"evals/verdict.json {state}.",), ExitCode.BLOCKED)
+    problems = list(_staleness(skill, saved, configured))
+    policy = settings.policy_for(skill.name)
+    if policy.expect == "pass":
+        problems += _shortfalls(saved, policy.min_delta)
+    return Standing(skill.name, path, saved, tuple(problems), ExitCode.BLOCKED if problems else ExitCode.PASSED)
+
+
+def _staleness(skill: Skill, saved: SavedVerdict, configured: _Configured) -> Iterator[str]:
+    if skill.overlay and skill.overlay.digest != saved.skill_digest:
+        yield "The skill has changed since its verdict."
+    if skill.suite and skill.suite.digest != saved.evals_digest:
+        yield "The evals have changed since the verdict."
+    if configured.model not in (None, saved.model):
+        yield f"The verdict is for the model {saved.model}, but {configured.model} is configured."
+    if configured.judges and saved.judges and configured.judges != saved.judges:
+        yield f"The verdict's judge was {', '.join(saved.judges)}, but {', '.join(configured.judges)} is configured."
+
+
+def _shortfalls(saved: SavedVerdict, min_delta: float) -> Iterator[str]:
+    if not saved.publish:
+        yield f"The verdict does not say publish: {saved.verdict.replace('_', ' ')}."
+    elif min_delta > saved.min_delta and saved.interval[0] <= min_delta:
+        yield f"The verdict does not show a gain above the configured min_delta of {min_delta:g}."
+    if saved.skipped_assertions:
+        yield f"The verdict skipped {count(saved.skipped_assertions, 'assertion')}."

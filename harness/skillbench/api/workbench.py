@@ -1,0 +1,73 @@
+"""The models, cache and budget that `discover` and `init` work with."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from skillbench.api.pipeline import survey
+from skillbench.api.planning import check_access, new_experiment
+from skillbench.authoring.consulting import Consultant
+from skillbench.core.events import Watcher
+from skillbench.core.experiment import Model, Panel, Rule, Study
+from skillbench.core.records import Records
+from skillbench.core.settings import Settings
+from skillbench.core.suite import Case, Overlay, Suite
+from skillbench.presets.models import Cast, cast_for, panel_for
+from skillbench.prices import prices_of
+from skillbench.providers.catalog import SERVICES, variable
+from skillbench.store.cache import Cache
+from skillbench.store.runs import new_run_id
+
+
+@dataclass(frozen=True)
+class Workbench:
+    cast: Cast
+    consultant: Consultant
+    settings: Settings
+    cwd: Path
+
+    @classmethod
+    def set_up(cls, settings: Settings, cwd: Path, watcher: Watcher) -> "Workbench":
+        cast = cast_for(settings)
+        consultant = consultant_for([cast.model, *cast.panel.judges], settings, watcher)
+        for note in cast.notes:
+            watcher.noted(note)
+        return cls(cast, consultant, settings, cwd)
+
+    @property
+    def drafter(self) -> Model:
+        """The judge is usually the stronger model."""
+        return next(iter(self.cast.panel.judges), self.cast.model)
+
+    def survey(self, name: str, cases: Sequence[Case], *, runs: int, overlay: Overlay | None = None) -> Records:
+        """The baseline's answers, and with `overlay` the skill's too. Raises StoppedError."""
+        arms = [self.cast.arm("baseline", "baseline")]
+        if overlay:
+            arms.append(self.cast.arm("with skill", "candidate", overlay))
+        suite = Suite(name=name, cases=tuple(cases))
+        study = Study(name=name, path="", suite=suite, evals_digest=suite.digest, arms=(*arms,), rule=Rule(runs=runs))
+        experiment = new_experiment([study], self.cast, self.settings, self.cwd)
+        experiment = experiment.model_copy(update={"limits": self.consultant.limits_left()})
+        records = survey(experiment, self.settings, self.consultant.watcher)
+        self.consultant.settle(records, experiment.run_id)
+        return records
+
+
+def consultant_for(models: Sequence[Model], settings: Settings, watcher: Watcher) -> Consultant:
+    limits, run_id = settings.limits(), new_run_id(datetime.now(UTC))
+    prices = prices_of(models, settings.prices)
+    check_access(models, prices, limits)
+    cache = Cache(settings.cache_dir, only_run=run_id if settings.no_cache else None)
+    return Consultant(limits, prices, cache, run_id, watcher)
+
+
+def has_a_model(settings: Settings) -> bool:
+    """Whether one is named or has its key set, as against the local model that a run would fall back on."""
+    return bool(settings.model) or any(variable(service.key_variable) for service in SERVICES.values())
+
+
+def judges_at_hand(settings: Settings) -> Panel:
+    """Those of a run, or none. No model is downloaded unless it was named as a judge."""
+    has_default = has_a_model(settings) and not (settings.model or "").lower().startswith("local/")
+    return panel_for(settings) if not settings.skip_judged and (settings.judge_model or has_default) else Panel()

@@ -1,0 +1,1 @@
+"""Helps authors write and improve evals and skills. Nothing here gates."""

@@ -1,0 +1,67 @@
+"""Flags in, exit code out. Commands import what they need when they run, so that --help is quick."""
+
+import gc
+import io
+import sys
+import traceback
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+from skillbench.cli import ablate, discover, importing, init, judge_check, listing, report, run, validate, verify
+from skillbench.cli.output import reporting_errors
+from skillbench.core.errors import ExitCode
+
+app = typer.Typer(
+    help="Does this Agent Skill really help? Runs its evals with and without it, and decides.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+_COMMANDS: dict[str, Callable[..., None]] = {
+    "run": run.run,
+    "resume": run.resume,
+    "validate": validate.validate,
+    "verify": verify.verify,
+    "init": init.init,
+    "discover": discover.discover,
+    "ablate": ablate.ablate,
+    "judge-check": judge_check.judge_check,
+    "import": importing.import_workspace,
+    "list": listing.list_things,
+    "report": report.report,
+}
+for _name, _command in _COMMANDS.items():
+    app.command(_name, short_help=_command.__doc__)(reporting_errors(_command))
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"skillbench {version('skillbench-ab')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    gc.set_threshold(20_000)  # most objects here live until the end, so frequent collections find nothing
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")  # a terminal that cannot show a character must not end the run
+    try:
+        app(prog_name="skillbench")
+    except Exception:  # noqa: BLE001 - Python's own exit code, 1, would read as a verdict
+        traceback.print_exc()
+        sys.exit(ExitCode.INCOMPLETE)

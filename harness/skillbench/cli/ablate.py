@@ -1,0 +1,56 @@
+"""`ablate`."""
+
+from pathlib import Path
+
+from typer import Exit
+
+from skillbench.cli import options
+from skillbench.cli.endings import show_forecast
+from skillbench.cli.output import console, print_error, print_json
+
+
+def ablate(
+    paths: options.Paths = None,
+    skill: options.Skills = None,
+    model: options.Models = None,
+    max_tokens: options.MaxTokens = None,
+    judge_model: options.Judges = None,
+    judge_votes: options.Votes = None,
+    no_judge_check: options.NoJudgeCheck = None,
+    skip_judged: options.SkipJudged = None,
+    runs: options.Runs = None,
+    max_answers: options.MaxAnswers = None,
+    concurrency: options.Concurrency = None,
+    timeout: options.Timeout = None,
+    retries: options.Retries = None,
+    max_cost_usd: options.MaxCost = None,
+    no_cache: options.NoCache = None,
+    dry_run: options.DryRun = False,
+    reports_dir: options.UnusedReportsDir = None,
+    verbose: options.Verbose = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Remove one section of a skill at a time, and show what each adds and costs."""
+    settings, cwd = options.settings_from(locals()), Path.cwd()
+    from skillbench.api import improving
+    from skillbench.api.planning import Selection, plan
+    from skillbench.render.improving import ablation_document, print_ablation
+    from skillbench.render.progress import ProgressDisplay
+
+    display = ProgressDisplay(console(stderr=True), verbose=verbose)
+    gate = plan(Selection(paths or (), skill or ()), settings, cwd, display)
+    assert gate is not None  # only --changed-since can leave nothing
+    experiment = improving.ablation_plan(gate, cwd)
+    if dry_run:
+        raise Exit(show_forecast(experiment, settings, as_json))
+    for note in experiment.notes:
+        display.noted(note)
+    with display:
+        sections, ending = improving.ablate(experiment, settings, display)
+    if as_json:
+        print_json(ablation_document(gate.studies[0].name, sections, ending))
+    elif any(each.estimate.delta is not None for each in sections) or not ending.errors:
+        print_ablation(console(), gate.studies[0].name, sections, ending)
+    for error in ending.errors:
+        print_error(error)
+    raise Exit(ending.exit_code)

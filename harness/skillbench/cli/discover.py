@@ -1,0 +1,155 @@
+"""`discover`."""
+
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from skillbench.cli import options
+from skillbench.cli.output import console, print_error, print_json
+from skillbench.core.errors import ExitCode, SkillbenchError
+
+if TYPE_CHECKING:
+    from skillbench.core.pairs import Discovery, Entry
+
+
+def discover(
+    words: Annotated[
+        list[str] | None,
+        Argument(metavar="[PATH|CHOICE]...", help="A skill's folder. With --write, also the candidates to add."),
+    ] = None,
+    skill: Annotated[str | None, Option(metavar="NAME", help="The skill, by name.")] = None,
+    count: Annotated[
+        int | None, Option(metavar="N", min=2, max=2000, help="Pairs to sample. Default: 40, or all of --prompts.")
+    ] = None,
+    prompts: Annotated[
+        Path | None, Option(metavar="FILE", help="Your own prompts: one a line, or CSV or JSONL with a prompt column.")
+    ] = None,
+    pairs: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Answers that you have: CSV or JSONL with prompt, with_skill and baseline."),
+    ] = None,
+    prompt_column: Annotated[str | None, Option(metavar="NAME", help="Your file's name for prompt.")] = None,
+    with_skill_column: Annotated[str | None, Option(metavar="NAME", help="Your file's name for with_skill.")] = None,
+    baseline_column: Annotated[str | None, Option(metavar="NAME", help="Your file's name for baseline.")] = None,
+    seed: Annotated[int, Option(metavar="N", help="Chooses the pairs that are held out.")] = 0,
+    write: Annotated[
+        bool,
+        Option(
+            "--write",
+            help="Add kept candidates to evals.json. Follow it with numbers or ids, as in 1,3, or with all. "
+            "Alone, it asks at a terminal and adds all elsewhere.",
+        ),
+    ] = False,
+    eval_ids: Annotated[
+        list[str] | None, Option("--eval", metavar="ID", help="Add them to this eval, not to all. Can be repeated.")
+    ] = None,
+    model: options.Models = None,
+    max_tokens: Annotated[int | None, Option(metavar="N", help="Token cap for an answer.")] = None,
+    judge_model: options.Judges = None,
+    judge_votes: options.Votes = None,
+    no_judge_check: Annotated[bool | None, Option("--no-judge-check", help="Trust the judge without controls.")] = None,
+    skip_judged: Annotated[bool | None, Option("--skip-judged", help="Mined candidates only.")] = None,
+    concurrency: options.Concurrency = None,
+    timeout: options.Timeout = None,
+    retries: options.Retries = None,
+    max_cost_usd: options.MaxCost = None,
+    no_cache: options.NoCache = None,
+    reports_dir: options.UnusedReportsDir = None,
+    verbose: options.Verbose = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Find assertions that tell a skill's answers from the baseline's."""
+    settings = options.settings_from(locals())
+    from skillbench.api.discover import Question, search, write_chosen
+    from skillbench.render.discovery import discovery_document, print_discovery, print_remarks, print_written
+    from skillbench.render.progress import ProgressDisplay
+
+    path, choices = _path_and_choices(words or (), is_writing=write)
+    question = Question(
+        path=path,
+        skill=skill,
+        pairs_file=pairs,
+        prompts_file=prompts,
+        columns={"prompt": prompt_column, "with_skill": with_skill_column, "baseline": baseline_column},
+        pairs_wanted=count,
+        seed=seed,
+        is_writing=write,
+        choices=choices,
+        eval_ids=eval_ids or (),
+    )
+    with ProgressDisplay(console(stderr=True)) as display:
+        done = search(question, settings, Path.cwd(), display)
+    if as_json:
+        print_remarks(console(stderr=True), done)
+    else:
+        print_discovery(console(), done, is_writing=write, verbose=verbose)
+    written, code, errors = None, ExitCode.PASSED, []
+    if stop := done.found.stop:
+        code, errors = stop.exit_code, [stop.message + (" Nothing was written." if write else "")]
+    elif write:
+        try:
+            entries = _entries(done.found, choices, as_json=as_json)
+            written = write_chosen(done, entries, question, settings) if entries else None
+            print_written(console(stderr=as_json), written, done.found)
+        except SkillbenchError as error:
+            code, errors = error.exit_code, [str(error)]
+    for message in errors:
+        print_error(message)
+    if as_json:
+        print_json(discovery_document(done, written, code, errors))
+    raise Exit(code)
+
+
+def _path_and_choices(words: Sequence[str], *, is_writing: bool) -> tuple[Path | None, list[str]]:
+    """Typer has no option whose value may be left out, so what follows --write arrives among the arguments."""
+
+    from skillbench.load.paths import exists
+
+    def is_path(word: str) -> bool:
+        if not is_writing or re.search(r"[/\\]", word):
+            return True
+        return not word.isdecimal() and word not in ("", "all") and exists(Path(word))
+
+    paths = [word for word in words if is_path(word)]
+    if len(paths) > 1:
+        raise SkillbenchError(f"This takes one skill, and was given {len(paths)} paths: {', '.join(paths)}.")
+    rest = [word for word in words if word not in paths]
+    choices = _choices_in(" ".join(rest))
+    if rest and not choices:  # a script's empty variable must not stand for all
+        raise SkillbenchError("--write takes the candidates' numbers or ids, as in --write 1,3, or the word all.")
+    return Path(paths[0]) if paths else None, choices
+
+
+def _choices_in(text: str) -> list[str]:
+    return re.findall(r"[^\s,#]+", text)
+
+
+def _entries(found: "Discovery", choices: Sequence[str], *, as_json: bool) -> list["Entry"]:
+    from skillbench.api.discover import chosen_entries
+
+    if choices or not found.kept:
+        return chosen_entries(found, choices)
+    if as_json or not _is_at_a_terminal():
+        console(stderr=as_json).print(
+            "\n--write named no candidate, so every kept one is added. "
+            "A difference is not a virtue: remove those that you do not want from the skill.",
+            soft_wrap=True,
+        )
+        return chosen_entries(found, ["all"])
+    while True:
+        try:
+            return chosen_entries(
+                found, _choices_in(input("\nAdd which? Numbers, as in 1,3, or all; Enter for none: "))
+            )
+        except SkillbenchError as error:
+            print_error(str(error))
+        except EOFError:
+            return []
+
+
+def _is_at_a_terminal() -> bool:
+    return all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))

@@ -1,0 +1,86 @@
+"""Prints how a run ended, and gives its exit code."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from skillbench.cli.output import console, print_error, print_json
+from skillbench.core.errors import ExitCode
+
+if TYPE_CHECKING:
+    from skillbench.api.pipeline import Finished
+    from skillbench.core.authoring import BaselineReport, Ending
+    from skillbench.core.experiment import Experiment
+    from skillbench.core.settings import Settings
+
+
+def show_run(finished: "Finished", verbose: bool, as_json: bool) -> ExitCode:
+    from skillbench.render.documents import run_document
+    from skillbench.render.terminal import plain, print_run
+
+    report, stop = finished.report, finished.report.stop
+    was_refused = stop is not None and stop.exit_code is ExitCode.BAD_INPUT
+    if as_json:
+        print_json(run_document(report) | {"exit_code": int(finished.exit_code)})
+    elif not was_refused or any(study.verdict.complete for study in report.studies):
+        print_run(console(), report, verbose=verbose)
+        if not finished.storage_error:
+            console().print(plain(f"Report: {finished.folder / 'report.html'}"), soft_wrap=True)
+    for message in _troubles(finished, was_refused, as_json):
+        if finished.exit_code:
+            print_error(message)
+        else:
+            console(stderr=True).print(plain(f"Note: {message}"), soft_wrap=True)
+    return finished.exit_code
+
+
+def _troubles(finished: "Finished", was_refused: bool, as_json: bool) -> Iterator[str]:
+    report = finished.report
+    yield from map(str, report.experiment.problems)
+    if report.stop:
+        has_work_to_keep = not was_refused or any(study.calls for study in report.studies)
+        way_on = f" To go on: skillbench resume {report.experiment.run_id}" if has_work_to_keep else ""
+        yield report.stop.message + way_on
+    elif finished.storage_error:
+        yield str(finished.storage_error)
+    elif as_json:  # the terminal's report has said this already
+        for study in (each for each in report.studies if not each.verdict.complete):
+            example = f" ({study.gaps[0].example})" if study.gaps else ""
+            yield f"{study.study.name}: {study.verdict.reason}{example} {study.verdict.advice}"
+
+
+def show_nothing_changed(ref: str, as_json: bool) -> ExitCode:
+    from skillbench.render.documents import nothing_ran_document
+    from skillbench.render.terminal import plain
+
+    console(stderr=as_json).print(plain(f"No skill has changed since {ref}."))
+    if as_json:
+        print_json(nothing_ran_document(ExitCode.PASSED))
+    return ExitCode.PASSED
+
+
+def show_forecast(experiment: "Experiment", settings: "Settings", as_json: bool) -> ExitCode:
+    from skillbench.api.planning import cache_for
+    from skillbench.engine.forecast import forecast
+    from skillbench.render.documents import forecast_document
+    from skillbench.render.forecast import print_forecast
+
+    expected = forecast(experiment, cache_for(experiment, settings))
+    if as_json:
+        print_json(forecast_document(expected))
+    else:
+        print_forecast(console(), expected)
+    for problem in experiment.problems:
+        print_error(str(problem))
+    return expected.exit_code
+
+
+def show_baseline(reports: Sequence["BaselineReport"], ending: "Ending", as_json: bool) -> ExitCode:
+    from skillbench.render.improving import baseline_document, print_baseline
+
+    if as_json:
+        print_json(baseline_document(reports, ending))
+    elif any(each.pass_rate is not None for each in reports) or not ending.errors:
+        print_baseline(console(), reports, ending)
+    for error in ending.errors:
+        print_error(error)
+    return ending.exit_code

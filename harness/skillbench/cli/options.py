@@ -1,0 +1,65 @@
+"""Flags that several commands share. A flag that is not given is None, so that the layers below it show through."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from skillbench.core.settings import Settings
+
+Paths = Annotated[
+    list[Path] | None,
+    Argument(metavar="[PATH]...", help="A skill, or a folder of skills. Default: skills/ and .claude/skills/."),
+]
+Run = Annotated[str, Argument(metavar="RUN", help="A run's id, its folder, or `latest`.")]
+Skills = Annotated[list[str] | None, Option("--skill", metavar="NAME", help="Only this skill. Can be repeated.")]
+Models = Annotated[
+    list[str] | None,
+    Option(
+        "--model",
+        metavar="MODEL",
+        help="anthropic/ID, openai/ID, openrouter/ID, ollama/ID or local/REPO-OR-PATH. "
+        "Default: the cheapest model of the key that is set, or a small local one.",
+    ),
+]
+Judges = Annotated[
+    list[str] | None,
+    Option("--judge-model", metavar="MODEL", help="The judge. Repeat it for a panel that decides by majority."),
+]
+Votes = Annotated[int | None, Option(metavar="N", help="Votes from each judge. Default: 1.")]
+MaxTokens = Annotated[
+    int | None, Option(metavar="N", help="Token cap for an answer. Default: 16,000; 1,024 for local/.")
+]
+NoJudgeCheck = Annotated[bool | None, Option("--no-judge-check", help="Trust the judge without controls.")]
+SkipJudged = Annotated[bool | None, Option("--skip-judged", help="Leave judged assertions out.")]
+Runs = Annotated[int | None, Option(metavar="N", help="Exactly N repeats. Default: sample until the verdict is known.")]
+MaxAnswers = Annotated[int | None, Option(metavar="N", help="Sample up to N answers an arm. Default: 48.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Show the least and most calls and dollars; call nothing.")]
+MinDelta = Annotated[float | None, Option(metavar="D", help="Publish only if the gain is surely above this fraction.")]
+Concurrency = Annotated[int | None, Option(metavar="N", help="Calls in flight. Default: 8.")]
+Timeout = Annotated[float | None, Option(metavar="SECONDS", help="Time limit for one call. Default: 600.")]
+Retries = Annotated[int | None, Option(metavar="N", help="Further attempts after a passing fault. Default: 6.")]
+MaxCost = Annotated[float | None, Option(metavar="X", help="Stop before spending more dollars than this.")]
+NoCache = Annotated[bool | None, Option("--no-cache", help="Sample and grade afresh.")]
+ReportsDir = Annotated[Path | None, Option(metavar="DIR", help="Where runs are kept. Default: reports.")]
+# For commands that store no run, so that a script can give every command the same flags.
+UnusedReportsDir = Annotated[Path | None, Option(hidden=True)]
+LatestFile = Annotated[Path | None, Option(metavar="FILE", help="The merged results. Default: reports/latest.json.")]
+Verbose = Annotated[bool, Option("--verbose", "-v", help="Show more.")]
+AsJson = Annotated[bool, Option("--json", help="Print one JSON document; all else goes to standard error.")]
+
+
+def settings_from(flags: Mapping[str, Any]) -> "Settings":
+    """`flags` are a command's arguments. Those named after a setting are the top layer."""
+    from skillbench.core.errors import SkillbenchError
+    from skillbench.core.settings import Settings
+    from skillbench.load.config import load_settings
+
+    given = {name: value for name, value in flags.items() if name in Settings.model_fields and value not in ([], ())}
+    if models := given.get("model"):
+        if len(models) > 1:
+            raise SkillbenchError("--model was given more than once, and a run takes one.")
+        given["model"] = models[0]
+    return load_settings(given, Path.cwd())

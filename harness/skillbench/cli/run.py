@@ -1,0 +1,101 @@
+"""`run` and `resume`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from skillbench.cli import endings, options
+from skillbench.cli.output import console
+from skillbench.core.errors import SkillbenchError
+
+
+def run(
+    paths: options.Paths = None,
+    skill: options.Skills = None,
+    changed_since: Annotated[
+        str | None, Option(metavar="REF", help="Only skills whose text, references or evals changed since a git ref.")
+    ] = None,
+    against: Annotated[
+        str | None, Option(metavar="REF-OR-FOLDER", help="Compare with this earlier version instead of with no skill.")
+    ] = None,
+    model: options.Models = None,
+    agent: Annotated[
+        str | None, Option(metavar="NAME", help="Who answers. `chat` is one reply to one message.")
+    ] = None,
+    max_tokens: options.MaxTokens = None,
+    temperature: Annotated[float | None, Option(metavar="T", help="For answers. Default: the provider's.")] = None,
+    judge_model: options.Judges = None,
+    judge_votes: options.Votes = None,
+    no_judge_check: options.NoJudgeCheck = None,
+    skip_judged: options.SkipJudged = None,
+    runs: options.Runs = None,
+    max_answers: options.MaxAnswers = None,
+    min_delta: options.MinDelta = None,
+    margin: Annotated[float | None, Option(metavar="M", help="The loss that --against allows. Default: 0.2.")] = None,
+    fail_fast: Annotated[bool | None, Option("--fail-fast", help="Give up early on an unpromising skill.")] = None,
+    share_alpha: Annotated[bool | None, Option("--share-alpha", help="Divide alpha among the run's skills.")] = None,
+    baseline_only: Annotated[
+        bool, Option("--baseline-only", help="Only show what the baseline already passes.")
+    ] = False,
+    placebo: Annotated[
+        bool | None, Option("--placebo", help="Add an arm with irrelevant text of the same length.")
+    ] = None,
+    concurrency: options.Concurrency = None,
+    timeout: options.Timeout = None,
+    retries: options.Retries = None,
+    max_cost_usd: options.MaxCost = None,
+    no_cache: options.NoCache = None,
+    dry_run: options.DryRun = False,
+    reports_dir: options.ReportsDir = None,
+    latest_file: options.LatestFile = None,
+    verbose: options.Verbose = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Run each skill's evals with and without it, and decide whether to publish."""
+    settings, cwd = options.settings_from(locals()), Path.cwd()
+    if baseline_only and (against is not None or placebo):
+        raise SkillbenchError("--baseline-only runs one arm, so it cannot go with --against or --placebo.")
+    from skillbench.api.improving import baseline_plan, check_baseline
+    from skillbench.api.pipeline import start
+    from skillbench.api.planning import Selection, plan
+    from skillbench.render.progress import ProgressDisplay
+
+    display = ProgressDisplay(console(stderr=True), verbose=verbose)
+    experiment = plan(Selection(paths or (), skill or (), changed_since, against), settings, cwd, display)
+    if experiment is None:
+        raise Exit(endings.show_nothing_changed(str(changed_since), as_json))
+    if baseline_only:
+        experiment = baseline_plan(experiment)
+    if dry_run:
+        raise Exit(endings.show_forecast(experiment, settings, as_json))
+    if baseline_only:
+        for note in experiment.notes:
+            display.noted(note)
+        with display:
+            reports, ending = check_baseline(experiment, settings, display)
+        raise Exit(endings.show_baseline(reports, ending, as_json))
+    with display:
+        finished = start(experiment, settings, cwd, display)
+    raise Exit(endings.show_run(finished, verbose, as_json))
+
+
+def resume(
+    run: options.Run = "latest",
+    concurrency: options.Concurrency = None,
+    timeout: options.Timeout = None,
+    retries: options.Retries = None,
+    max_cost_usd: options.MaxCost = None,
+    reports_dir: options.ReportsDir = None,
+    latest_file: options.LatestFile = None,
+    verbose: options.Verbose = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Finish a stopped run, making only the calls that it lacks."""
+    settings = options.settings_from(locals())
+    from skillbench.api.pipeline import go_on
+    from skillbench.render.progress import ProgressDisplay
+
+    with ProgressDisplay(console(stderr=True), verbose=verbose) as display:
+        finished = go_on(run, settings, Path.cwd(), display)
+    raise Exit(endings.show_run(finished, verbose, as_json))

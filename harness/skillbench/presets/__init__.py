@@ -1,0 +1,1 @@
+"""Each preset turns a question into an Experiment."""

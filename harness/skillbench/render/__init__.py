@@ -1,0 +1,1 @@
+"""Turns reports into text and files. Computes nothing and calls no model."""

@@ -1,0 +1,53 @@
+"""How figures and verdicts are spelled, the same in every report."""
+
+from skillbench.core.experiment import Experiment
+from skillbench.core.report import Interval, StudyReport
+
+UNKNOWN = "unknown"
+
+
+def percent(rate: float | None) -> str:
+    return "no data" if rate is None else f"{100 * rate:.0f}%"
+
+
+def points(delta: float | None) -> str:
+    return "no data" if delta is None else f"{100 * delta:+.1f}"
+
+
+def span(interval: Interval) -> str:
+    return f"{points(interval[0])} to {points(interval[1])}"
+
+
+def dollars(amount: float | None, *, signed: bool = False) -> str:
+    if amount is None:
+        return UNKNOWN
+    size = abs(amount)
+    digits = 0 if size == 0 else 2 if size >= 0.1 else 4 if size >= 0.001 else 6
+    sign = "-" if amount < 0 else "+" if signed else ""
+    return f"{sign}${size:,.{digits}f}"
+
+
+def tokens(amount: float | None, *, signed: bool = False) -> str:
+    return UNKNOWN if amount is None else f"{round(amount):{'+' if signed else ''},}"
+
+
+def seconds(milliseconds: float | None, *, signed: bool = False) -> str:
+    return UNKNOWN if milliseconds is None else f"{round(milliseconds / 1000, 1) + 0.0:{'+' if signed else ''},.1f} s"
+
+
+def headline(report: StudyReport) -> str:
+    return "PUBLISH" if report.verdict.publish else "DON'T PUBLISH"
+
+
+def outcome(report: StudyReport) -> str:
+    return report.verdict.outcome.replace("_", " ") if report.verdict.complete else "incomplete"
+
+
+def confidence(report: StudyReport) -> str:
+    return f"{100 * (1 - 2 * report.study.rule.alpha):.4g}%"
+
+
+def cast(experiment: Experiment) -> str:
+    answerers = ", ".join(dict.fromkeys(arm.model.name for study in experiment.studies for arm in study.arms))
+    judges = ", ".join(judge.name for judge in experiment.judges)
+    return f"Answers from {answerers}" + (f", judged by {judges}." if judges else ".")

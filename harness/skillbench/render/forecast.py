@@ -1,0 +1,35 @@
+"""What --dry-run prints."""
+
+from rich.console import Console
+
+from skillbench.core.report import Forecast, RunForecast
+from skillbench.render import figures
+from skillbench.render.terminal import grid, labelled, plain
+
+_LEGEND = (
+    ("Least", "a verdict at the first look, on short answers. Cached work and retries are not counted."),
+    ("Typical", "every look, at 500 tokens an answer."),
+    ("Most", "every look, with every reply at its token cap."),
+)
+_DETECTS = "the smallest true delta, in points, that would pass four times in five even if scores were all or nothing."
+
+
+def print_forecast(console: Console, forecast: RunForecast) -> None:
+    compares = any(len(study.arms) > 1 for study in forecast.experiment.studies)
+    table = grid("", ">Calls", ">Least", ">Typical", ">Most", ">Detects" if compares else "")
+    for part in forecast.skills:
+        detects = "nothing" if part.detectable_delta is None else f"{100 * part.detectable_delta:+.0f}"
+        table.add_row(plain(part.name), *_figures(part), detects if compares else "")
+    if forecast.controls.most_calls:
+        table.add_row(forecast.controls.name, *_figures(forecast.controls))
+    if table.row_count > 1:
+        table.add_row(forecast.total.name, *_figures(forecast.total), style="bold")
+    notes = [*forecast.experiment.notes, *(f"{part.name}: {note}" for part in forecast.skills for note in part.notes)]
+    remarks = [*_LEGEND, *([("Detects", _DETECTS)] if compares else []), *(("Note", note) for note in notes)]
+    console.print(plain(f"Dry run: no call was made. {figures.cast(forecast.experiment)}\n"))
+    console.print(table, "", labelled(remarks))
+
+
+def _figures(part: Forecast) -> list[str]:
+    calls = " to ".join(f"{each:,}" for each in dict.fromkeys([part.least_calls, part.most_calls]))
+    return [calls, *map(figures.dollars, (part.least_cost_usd, part.typical_cost_usd, part.most_cost_usd))]

@@ -1,0 +1,102 @@
+"""Each skill's standing in a run, whether it was run or was too broken to be. Every format starts from this."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Literal
+
+from skillbench.core.report import RunReport, StudyReport
+from skillbench.core.suite import Problem
+from skillbench.core.text import count
+from skillbench.render import figures
+
+Status = Literal["broken", "incomplete", "blocked", "expected", "passed"]
+
+# In the order in which they need a maintainer's attention.
+STATUS_NAMES: dict[Status, str] = {
+    "broken": "broken",
+    "incomplete": "incomplete",
+    "blocked": "blocked",
+    "expected": "expected not to pass",
+    "passed": "passed",
+}
+
+
+@dataclass(frozen=True)
+class Gate:
+    name: str
+    path: str
+    status: Status
+    outcome: str
+    reason: str
+    report: StudyReport | None = None
+    problems: tuple[str, ...] = ()
+
+    @property
+    def decision(self) -> str:
+        return figures.headline(self.report).capitalize() if self.report else "Don't publish"
+
+    @property
+    def tone(self) -> str:
+        """As at the terminal, only harm is red. A skill that is merely unproven is amber."""
+        return "unproven" if self.status == "blocked" and self.outcome not in ("hurts", "regressed") else self.status
+
+    @property
+    def delta(self) -> float | None:
+        return self.report.estimate.delta if self.report else None
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        """None until a look has been completed on some grades."""
+        return self.report.estimate.interval if self.report and self.report.looks and self.delta is not None else None
+
+
+def gates_of(report: RunReport) -> list[Gate]:
+    """Those that need attention first."""
+    gates = [*_broken(report.experiment.problems), *map(_gate, report.studies)]
+    order = list(STATUS_NAMES)
+    return sorted(gates, key=lambda gate: (order.index(gate.status), gate.delta or 0))
+
+
+def status_counts(gates: Sequence[Gate]) -> dict[Status, int]:
+    return dict(Counter(gate.status for gate in gates))
+
+
+def run_title(gates: Sequence[Gate]) -> str:
+    if len(gates) == 1:
+        [gate] = gates
+        return f"No verdict on {gate.name}" if gate.status == "incomplete" else f"{gate.decision} {gate.name}"
+    passed = status_counts(gates).get("passed", 0)
+    if passed == len(gates):
+        return f"{'Both' if passed == 2 else f'All {passed:,}'} skills can be published"
+    return f"{passed:,} of {count(len(gates), 'skill')} can be published"
+
+
+def _gate(report: StudyReport) -> Gate:
+    status: Status = "blocked"
+    if not report.verdict.complete:
+        status = "incomplete"
+    elif report.verdict.publish:
+        status = "passed"
+    elif report.study.rule.is_excused:
+        status = "expected"
+    return Gate(report.study.name, report.study.path, status, figures.outcome(report), report.verdict.reason, report)
+
+
+def _broken(problems: Sequence[Problem]) -> list[Gate]:
+    """A problem knows its file and not its skill, so problems are grouped by the folder that the file is in."""
+    groups: dict[tuple[str, int], list[str]] = defaultdict(list)
+    for number, problem in enumerate(problems):
+        groups[(_skill_folder(problem.file), 0) if problem.file else ("", number)].append(str(problem))
+    reason = "This skill has errors, so it was not run."
+    return [
+        Gate(PurePosixPath(folder).name or "A skill", folder, "broken", "broken", reason, problems=tuple(messages))
+        for (folder, _), messages in groups.items()
+    ]
+
+
+def _skill_folder(file: str) -> str:
+    path = PurePosixPath(file)
+    evals = next((each for each in (path, *path.parents) if each.name == "evals"), None)
+    return str(evals.parent if evals else path.parent if path.suffix else path)

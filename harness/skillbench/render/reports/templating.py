@@ -1,0 +1,36 @@
+"""The one jinja2 environment. Whatever a template prints is escaped, and holds no character that XML forbids."""
+
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from skillbench.core.text import count, shorten
+from skillbench.render import figures
+from skillbench.render.safe import without_controls
+
+
+def render(template: str, **values: object) -> str:
+    return _environment().get_template(template).render(values)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        finalize=_printable,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        auto_reload=False,
+        optimized=False,  # each template is compiled for one use, so folding constants costs more than it saves
+    )
+    spellings = (figures.percent, figures.points, figures.span, figures.dollars, figures.tokens, figures.seconds)
+    environment.filters.update({each.__name__: each for each in spellings}, counted=count, shorten=shorten)
+    return environment
+
+
+def _printable(value: object) -> object:
+    return without_controls(value) if isinstance(value, str) and not isinstance(value, Markup) else value

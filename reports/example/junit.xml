@@ -1,0 +1,17 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<testsuites name="skillbench" tests="1" failures="0" errors="0">
+  <testsuite name="skillbench" tests="1" failures="0" errors="0" skipped="0" time="0" timestamp="2026-12-25T10:55:02">
+    <properties>
+      <property name="run_id" value="20261225-105502-147154c"/>
+    </properties>
+    <testcase classname="skillbench" name="humanize" time="0">
+      <system-out>Publish: helps. On these 6 prompts the skill raises the pass rate by at least 7.1 points.
+Delta +47.9 points, 95% interval +7.1 to +75.0.
+Assertion no-hype: discriminating.
+Assertion no-filler: discriminating.
+Assertion keeps-facts: already passed.
+Assertion keeps-facts: already passed.
+Note: Covered 24 of 30 assertions: 6 judged ones were skipped in both arms (a small local model cannot judge; name a --judge-model).</system-out>
+    </testcase>
+  </testsuite>
+</testsuites>
