@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from skillbench.analysis.assertions import tally
 from skillbench.analysis.interval import Cells, Score, cell_mean
 from skillbench.analysis.rule import score_of
-from skillbench.core.experiment import Experiment, Role, Slot
+from skillbench.core.experiment import Experiment, Slot
 from skillbench.core.failures import Failure
 from skillbench.core.records import Charge, Grade, Records, Trial
 from skillbench.core.report import Answer, CaseReport
@@ -29,12 +29,12 @@ class Ledger:
 
     def cases(self, position: int, repeats: int) -> tuple[CaseReport, ...]:
         study = self._experiment.studies[position]
-        answers: dict[tuple[int, Role], list[Answer]] = defaultdict(list)
+        answers: dict[tuple[int, str], list[Answer]] = defaultdict(list)
         for slot in self._slots[position]:
             if slot.repeat <= repeats:
-                answers[slot.case, slot.role].append(self._answer(slot, study.suite.cases[slot.case]))
+                answers[slot.case, slot.arm].append(self._answer(slot, study.suite.cases[slot.case]))
         return tuple(
-            _case(case, {arm.role: tuple(answers[index, arm.role]) for arm in study.arms})
+            _case(case, {arm.id: tuple(answers[index, arm.id]) for arm in study.arms})
             for index, case in enumerate(study.suite.cases)
         )
 
@@ -67,11 +67,11 @@ class Ledger:
         return Answer(trial, grades, score, cached=trial.run_id != self._experiment.run_id and not is_imported)
 
 
-def cells_of(cases: Sequence[CaseReport], role: Role) -> Cells:
-    return [_scores(case.answers[role]) for case in cases]
+def cells_of(cases: Sequence[CaseReport], arm: str) -> Cells:
+    return [_scores(case.answers[arm]) for case in cases]
 
 
-def _case(case: Case, answers: dict[Role, tuple[Answer, ...]]) -> CaseReport:
+def _case(case: Case, answers: dict[str, tuple[Answer, ...]]) -> CaseReport:
     positions = range(len(case.assertions))
     return CaseReport(
         case,

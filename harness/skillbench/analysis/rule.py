@@ -71,12 +71,12 @@ def decide(rule: Rule, weights: Sequence[float], sample: Callable[[int], tuple[C
 
 def decide_study(study: Study, position: int, records: Records) -> Decision:
     def sample(repeats: int) -> tuple[Cells, Cells] | None:
-        cells: dict[str, list[list[Score]]] = {arm.role: [[] for _ in study.suite.cases] for arm in study.arms}
+        cells: dict[str, list[list[Score]]] = {arm.id: [[] for _ in study.suite.cases] for arm in study.arms}
         for slot in study.slots(position, repeats):
             sheet = records.sheet(slot)
             if sheet is None:
                 return None
-            cells[slot.role][slot.case].append(_score_of(sheet))
+            cells[slot.arm][slot.case].append(_score_of(sheet))
         return cells["candidate"], cells["baseline"]
 
     return decide(study.rule, [case.weight for case in study.suite.cases], sample)

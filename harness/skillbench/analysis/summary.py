@@ -13,7 +13,7 @@ from skillbench.analysis.usage import arm_report, gaps_in, judge_reports, overhe
 from skillbench.analysis.verdict import verdict_of
 from skillbench.core.experiment import ROLES, Experiment
 from skillbench.core.records import Records, total_cost
-from skillbench.core.report import RunReport, StudyReport
+from skillbench.core.report import ArmReport, RunReport, StudyReport
 from skillbench.core.text import count
 
 
@@ -22,7 +22,12 @@ def summarize(experiment: Experiment, records: Records) -> RunReport:
     studies = tuple(_study(experiment, records, ledger, at) for at in range(len(experiment.studies)))
     paid = ledger.paid()
     return RunReport(
-        experiment, studies, journal.stop, (*experiment.notes, *journal.notes), len(paid), total_cost(paid)
+        experiment,
+        studies,
+        journal.stop,
+        (*experiment.notes, *journal.notes),
+        sum(each.calls for each in paid),
+        total_cost(paid),
     )
 
 
@@ -32,7 +37,7 @@ def _study(experiment: Experiment, records: Records, ledger: Ledger, position: i
     last_look = decision.pending or decision.looks[-1]
     cases = ledger.cases(position, last_look.repeats)
     by_arm = {role: [answer for case in cases for answer in case.answers[role]] for role in ROLES}
-    arms = {role: arm_report(study.arm(role).name, by_arm[role]) for role in ROLES}
+    arms: dict[str, ArmReport] = {role: arm_report(study.arm(role).name, by_arm[role]) for role in ROLES}
     cells = cells_of(cases, "candidate"), cells_of(cases, "baseline")
     # Rates are over all that is there, but only a completed look has an interval that can be trusted.
     found = replace(
@@ -58,7 +63,7 @@ def _study(experiment: Experiment, records: Records, ledger: Ledger, position: i
         judges=judge_reports([*by_arm["baseline"], *by_arm["candidate"]]),
         trials=sum(arm.answers for arm in arms.values()),
         ungraded=sum(arm.ungraded for arm in arms.values()),
-        calls=len(fresh) + len(grading),
+        calls=sum(trial.calls for trial in fresh) + len(grading),
         cost_usd=total_cost([*fresh, *grading]),
         judge_cost_usd=total_cost(grading),
         placebo=placebo_report(cases, last_look.alpha, skill_helps=found.interval[0] > 0) if has_placebo else None,

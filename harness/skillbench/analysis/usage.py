@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from statistics import fmean
 
-from skillbench.core.experiment import ROLES, Role
+from skillbench.core.experiment import ROLES
 from skillbench.core.failures import Failure
 from skillbench.core.records import Ballot, total_cost
 from skillbench.core.report import Answer, ArmReport, CaseReport, Gap, JudgeReport, Overhead
@@ -41,17 +41,17 @@ def overhead(candidate: ArmReport, baseline: ArmReport) -> Overhead:
     )
 
 
-def gaps_in(cases: Sequence[CaseReport]) -> tuple[Gap, ...]:
-    lost: dict[tuple[Role, Failure], list[int]] = defaultdict(list)
-    examples: dict[tuple[Role, Failure], str] = {}
-    for role in ROLES:
+def gaps_in(cases: Sequence[CaseReport], arms: Iterable[str] = ROLES) -> tuple[Gap, ...]:
+    lost: dict[tuple[str, Failure], list[int]] = defaultdict(list)
+    examples: dict[tuple[str, Failure], str] = {}
+    for arm in arms:
         for report in cases:
-            for answer in report.answers.get(role, ()):
+            for answer in report.answers.get(arm, ()):
                 missing = [grade for grade in answer.grades if grade.passed is None]
                 for failure in dict.fromkeys(grade.failure for grade in missing):
                     these = [grade for grade in missing if grade.failure == failure]
-                    lost[role, failure].append(len(these))
-                    examples.setdefault((role, failure), f"eval {report.case.id}: {shorten(these[0].reason, 300)}")
+                    lost[arm, failure].append(len(these))
+                    examples.setdefault((arm, failure), f"eval {report.case.id}: {shorten(these[0].reason, 300)}")
     return tuple(Gap(*cause, sum(counts), len(counts), examples[cause]) for cause, counts in lost.items())
 
 

@@ -146,7 +146,7 @@ def _answers_to_settle(study: Study, last: LookResult) -> int | None:
 
 def _blamed(study: Study, gaps: Sequence[Gap], gravest: ExitCode, run_id: str) -> tuple[str, str]:
     main = max((gap for gap in gaps if gap.failure.policy.exit_code == gravest), key=lambda gap: gap.results)
-    arms = [study.arm(gap.role).name for gap in gaps if gap.failure == main.failure]
+    arms = [study.arm(gap.arm).name for gap in gaps if gap.failure == main.failure]
     where = "both arms" if len(arms) > 1 else f"the {arms[0]} arm"
     missing = count(sum(gap.results for gap in gaps), "result")
     return (

@@ -150,7 +150,7 @@ def _with_alpha(experiment: Experiment, settings: Settings, cwd: Path) -> Iterat
     cache = cache_for(experiment, settings)
     for position, study in enumerate(experiment.studies):
         keys = TrialKeys(study, experiment.salt)
-        cached = (cache.get(keys[slot], Trial) for slot in study.slots(position, 1) if slot.role == "candidate")
+        cached = (cache.get(keys[slot], Trial) for slot in study.slots(position, 1) if slot.arm == "candidate")
         counted = with_attempts_counted(study, experiment.panel, filter(None, cached), cwd)
         yield counted.with_rule(shared_among=len(experiment.studies) if settings.share_alpha else 1)
 

@@ -63,7 +63,7 @@ def sample_pairs(bench: Workbench, name: str, overlay: Overlay, tasks: Sequence[
     notes = [
         f"{count(number, 'answer')} {'with' if role == 'candidate' else 'without'} the skill cannot be used: "
         f"{failure.policy.label}{f' ({details[failure]})' if details[failure] else ''}. {_advice(failure)}"
-        for (role, failure), number in Counter((trial.slot.role, trial.failure) for trial in failed).items()
+        for (role, failure), number in Counter((trial.slot.arm, trial.failure) for trial in failed).items()
     ]
     return Sample(pairs, notes, worst(trial.failure.policy.exit_code for trial in failed))
 

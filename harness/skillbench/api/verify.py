@@ -17,13 +17,13 @@ from skillbench.store.results import read_verdict, verdict_path
 
 @dataclass(frozen=True)
 class _Configured:
-    model: str | None
+    models: tuple[str, ...]
     judges: tuple[str, ...]
 
 
 def verify_skills(paths: Sequence[Path], names: Sequence[str], settings: Settings, cwd: Path) -> list[Standing]:
     configured = _Configured(
-        "/".join(split_name(settings.model)) if settings.model else None,
+        tuple("/".join(split_name(name)) for name in settings.model),
         tuple(sorted({"/".join(split_name(name)) for name in settings.judge_model})),
     )
     return [_standing(read_skill(folder), settings, configured) for folder in find_skills(paths, names, cwd)]
@@ -52,8 +52,8 @@ def _staleness(skill: Skill, saved: SavedVerdict, configured: _Configured) -> It
         yield "The skill has changed since its verdict."
     if skill.suite and skill.suite.digest != saved.evals_digest:
         yield "The evals have changed since the verdict."
-    if configured.model not in (None, saved.model):
-        yield f"The verdict is for the model {saved.model}, but {configured.model} is configured."
+    if untried := [name for name in configured.models if name != saved.model]:
+        yield f"The verdict is for the model {saved.model}, but {', '.join(untried)} is configured."
     if configured.judges and saved.judges and configured.judges != saved.judges:
         yield f"The verdict's judge was {', '.join(saved.judges)}, but {', '.join(configured.judges)} is configured."
 

@@ -69,5 +69,5 @@ def has_a_model(settings: Settings) -> bool:
 
 def judges_at_hand(settings: Settings) -> Panel:
     """Those of a run, or none. No model is downloaded unless it was named as a judge."""
-    has_default = has_a_model(settings) and not (settings.model or "").lower().startswith("local/")
+    has_default = has_a_model(settings) and not any(name.lower().startswith("local/") for name in settings.model)
     return panel_for(settings) if not settings.skip_judged and (settings.judge_model or has_default) else Panel()

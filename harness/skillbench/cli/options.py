@@ -53,13 +53,8 @@ AsJson = Annotated[bool, Option("--json", help="Print one JSON document; all els
 
 def settings_from(flags: Mapping[str, Any]) -> "Settings":
     """`flags` are a command's arguments. Those named after a setting are the top layer."""
-    from skillbench.core.errors import SkillbenchError
     from skillbench.core.settings import Settings
     from skillbench.load.config import load_settings
 
     given = {name: value for name, value in flags.items() if name in Settings.model_fields and value not in ([], ())}
-    if models := given.get("model"):
-        if len(models) > 1:
-            raise SkillbenchError("--model was given more than once, and a run takes one.")
-        given["model"] = models[0]
     return load_settings(given, Path.cwd())

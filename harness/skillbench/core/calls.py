@@ -1,15 +1,16 @@
 """One exchange with a model, in terms that no provider owns."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from skillbench.core.base import Frozen
 from skillbench.core.failures import Failure
-from skillbench.core.suite import Fixture
+from skillbench.core.suite import Fixture, Tool
+from skillbench.core.work import Transcript, Work
 
 # Parts of a request that some servers reject, and that a call can do without.
-Feature = Literal["temperature", "schema", "max_completion_tokens"]
+Feature = Literal["temperature", "schema", "max_completion_tokens", "seed"]
 
 
 class Usage(Frozen):
@@ -24,6 +25,37 @@ class Usage(Frozen):
         return self.input_tokens + self.output_tokens + self.unsplit_tokens
 
 
+def total_usage(parts: Iterable[Usage | None]) -> Usage | None:
+    """Unknown if any part is."""
+    totals = dict.fromkeys(Usage.model_fields, 0)
+    for part in parts:
+        if part is None:
+            return None
+        totals = {name: number + getattr(part, name) for name, number in totals.items()}
+    return Usage(**totals)
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str  # as the model wrote them, which may not be JSON
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    text: str
+    failed: bool = False
+
+
+@dataclass(frozen=True)
+class Turn:
+    """An earlier reply that called tools, and what each call gave."""
+
+    message: object  # in the provider's own form, since thinking must be sent back untouched
+    results: tuple[tuple[ToolCall, ToolResult], ...]
+
+
 @dataclass(frozen=True)
 class Request:
     text: str
@@ -33,6 +65,10 @@ class Request:
     schema: Mapping[str, object] | None = None
     temperature: float | None = None
     temperature_is_optional: bool = False
+    seed: int | None = None
+    tools: tuple[Tool, ...] = ()
+    turns: tuple[Turn, ...] = ()
+    seconds_left: float | None = None  # of an agent's own time. Running out of it is no fault of the provider's
 
 
 @dataclass(frozen=True)
@@ -50,6 +86,19 @@ class Reply:
     temperature: float | None = None  # as it was really sent
     retry_after: float | None = None
     rejected: Feature | None = None
+    cost_is_reported: bool = False  # by the provider, as against estimated from a price list
+    raw_usage: dict[str, Any] | None = None
+    tool_calls: tuple[ToolCall, ...] = ()
+    message: object = None  # for `Turn.message`
+
+
+@dataclass(frozen=True)
+class Outcome(Reply):
+    """What came of an agent's whole attempt. Usage, time and cost are totals."""
+
+    transcript: Transcript | None = None
+    work: Work | None = None
+    archive: bytes | None = None
 
 
 Ask = Callable[[Request], Awaitable[Reply]]

@@ -4,11 +4,16 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Literal, NamedTuple
 
+from pydantic import Field
+
 from skillbench.core.base import Frozen, Record, digest
 from skillbench.core.calls import Usage
+from skillbench.core.race import RaceTerms
+from skillbench.core.setup import SetupTerms
 from skillbench.core.suite import Overlay, Problem, Suite
 
-Role = Literal["baseline", "candidate", "placebo"]
+Role = Literal["baseline", "candidate", "placebo", "entrant"]
+Question = Literal["gate", "accuracy", "race", "score", "triggers"]
 ROLES: tuple[Role, Role] = ("baseline", "candidate")  # the two that a verdict compares
 
 
@@ -23,6 +28,11 @@ class Model(Frozen):
     @property
     def identity(self) -> str:
         return digest(self.provider, self.id, self.endpoint)
+
+    @property
+    def is_callable(self) -> bool:
+        """False for the stand-in of an agent that chooses its own model, or that is run by hand."""
+        return self.provider != "agent"
 
     @property
     def usual_max_tokens(self) -> int:
@@ -61,6 +71,15 @@ class Price(Frozen):
         ) / 1e6
 
 
+class Program(Frozen):
+    """An agent that is a program of its own."""
+
+    name: str
+    command: tuple[str, ...] = ()  # from an agent's YAML file
+    version: str = ""  # a CLI's own, or a digest of the files that the command names
+    skills_folder: str = ""  # where in a workspace it finds skills
+
+
 class Arm(Frozen):
     name: str
     role: Role
@@ -68,7 +87,23 @@ class Arm(Frozen):
     max_tokens: int
     temperature: float | None = None
     overlay: Overlay | None = None
-    agent: str = "chat"
+    agent: str = "chat"  # a key of AGENTS
+    seat: str = ""  # tells apart arms of one role
+    program: Program | None = None
+    seconds: float | None = None  # the limits of an agent that takes turns
+    max_turns: int | None = None
+    against_clock: bool = False  # a model that says nothing within `seconds` has lost, rather than had a fault
+    tool_fault: bool = False  # the agent's first tool call fails
+    seed: int | None = None  # of repeat 1; each further repeat adds one
+
+    @property
+    def id(self) -> str:
+        """Unique in its study."""
+        return self.seat or self.role
+
+    @property
+    def has_workspace(self) -> bool:
+        return self.agent != "chat"
 
     @property
     def system_prompt(self) -> str:
@@ -113,15 +148,15 @@ class Skipped(Frozen):
     case_id: str | int
     assertion_id: str
     text: str
-    cause: Literal["judged", "needs_agent"]
+    cause: Literal["judged", "needs_agent", "unreadable"]
 
 
 class Slot(NamedTuple):
-    """Where a trial stands in its experiment. `study` and `case` are positions; repeats count from 1."""
+    """Where a trial stands in its experiment. `study` and `case` are positions, `arm` an id; repeats count from 1."""
 
     study: int
     case: int
-    role: Role
+    arm: str
     repeat: int
 
 
@@ -137,9 +172,15 @@ class Study(Frozen):
     skipped: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()
     imported_repeats: tuple[int, ...] = ()  # by case, for answers that another tool sampled
+    variant: str = ""  # tells apart the studies of one skill, on several models or by both deliveries
+    files_digest: str = ""  # of the skill's whole folder, where an agent gets it
 
-    def arm(self, role: Role) -> Arm:
-        return next(arm for arm in self.arms if arm.role == role)
+    @property
+    def title(self) -> str:
+        return f"{self.name} ({self.variant})" if self.variant else self.name
+
+    def arm(self, arm_id: str) -> Arm:
+        return next(arm for arm in self.arms if arm.id == arm_id)
 
     def with_rule(self, **changes: object) -> "Study":
         return self.model_copy(update={"rule": self.rule.model_copy(update=changes)})
@@ -153,7 +194,7 @@ class Study(Frozen):
         for repeat in range(1, repeats + 1):
             for case in range(len(self.suite.cases)):
                 if not self.imported_repeats or repeat <= self.imported_repeats[case]:
-                    yield from (Slot(position, case, arm.role, repeat) for arm in self.arms)
+                    yield from (Slot(position, case, arm.id, repeat) for arm in self.arms)
 
 
 class Panel(Frozen):
@@ -166,11 +207,27 @@ class Panel(Frozen):
         return " + ".join(judge.name for judge in self.judges)
 
 
+class RateLimit(Frozen):
+    requests_per_minute: float | None = None
+    tokens_per_minute: float | None = None
+
+
+class Sandbox(Frozen):
+    enabled: bool = True
+    readable: tuple[str, ...] = ()  # folders that commands may read, beside the system's
+    hidden: tuple[str, ...] = ()  # folders that they may not, even within those
+
+
 class Limits(Frozen):
+    """How a plan is carried out. None of it changes what is measured."""
+
     concurrency: int = 8
     timeout: float | None = None
     retries: int = 6
     max_cost_usd: float | None = None
+    per_model: int | None = None  # calls in flight to one answering model
+    rate_limits: dict[str, RateLimit] = Field(default_factory=dict)  # by provider
+    executor: Literal["local", "ray"] = "local"
 
 
 class Experiment(Record):
@@ -186,6 +243,11 @@ class Experiment(Record):
     git_commit: str | None = None
     problems: tuple[Problem, ...] = ()  # errors in skills that could not be run
     notes: tuple[str, ...] = ()
+    question: Question = "gate"
+    sandbox: Sandbox = Sandbox()
+    batch: bool = False
+    race: RaceTerms | None = None
+    setup: SetupTerms | None = None
 
     @property
     def judges(self) -> tuple[Model, ...]:

@@ -23,6 +23,13 @@ class Failure(StrEnum):
     VOTES_TIED = "VOTES_TIED"
     PATTERN_TIMEOUT = "PATTERN_TIMEOUT"
     NOT_RECORDED = "NOT_RECORDED"
+    NO_JUDGE = "NO_JUDGE"
+    AGENT_TIMEOUT = "AGENT_TIMEOUT"
+    AGENT_ERROR = "AGENT_ERROR"
+    SETUP_ERROR = "SETUP_ERROR"
+    BUILD_FAILURE = "BUILD_FAILURE"
+    TEST_FAILURE = "TEST_FAILURE"
+    UNKNOWN = "UNKNOWN"
 
     @property
     def policy(self) -> "Policy":
@@ -95,5 +102,18 @@ POLICIES = {
     ),
     Failure.NOT_RECORDED: Policy(
         "not in the workspace", "Grade the missing runs, then import again.", ExitCode.BLOCKED, keep=True
+    ),
+    Failure.NO_JUDGE: Policy(
+        "no judge", "Name a --judge-model, or use --skip-judged. The answers are cached.", ExitCode.BLOCKED, keep=True
+    ),
+    Failure.AGENT_TIMEOUT: Policy("agent ran out of time", "Raise --timeout.", ExitCode.PASSED, keep=True, grade="all"),
+    Failure.AGENT_ERROR: Policy("agent failed", "Read its transcript.", ExitCode.PASSED, keep=True, grade="all"),
+    Failure.SETUP_ERROR: Policy(
+        "set-up error", "Mend what kept the workspace or the agent from starting.", ExitCode.INCOMPLETE
+    ),
+    Failure.BUILD_FAILURE: Policy("build failed", "", ExitCode.PASSED, keep=True, grade="all"),
+    Failure.TEST_FAILURE: Policy("a check command failed", "", ExitCode.PASSED, keep=True, grade="all"),
+    Failure.UNKNOWN: Policy(
+        "agent ended without a result", "`skillbench resume {run_id}` tries it again.", ExitCode.INCOMPLETE
     ),
 }

@@ -4,7 +4,10 @@ from collections import Counter
 
 from skillbench.core.base import digest
 from skillbench.core.experiment import Arm, Model, Slot, Study
-from skillbench.core.suite import Claim
+from skillbench.core.suite import Case, Claim, WorkspaceAssertion
+from skillbench.core.work import Work
+
+_AGENT_SETTINGS = {"program", "seconds", "max_turns", "against_clock", "tool_fault", "seed"}
 
 
 class TrialKeys:
@@ -18,14 +21,18 @@ class TrialKeys:
         self._salt = salt
         self._tasks = _numbered([digest(case.task) for case in study.suite.cases])
         arms = sorted(study.arms, key=lambda arm: arm.role != "candidate")
-        self._arms = dict(zip([arm.role for arm in arms], _numbered([arm_digest(arm) for arm in arms]), strict=True))
+        self._arms = dict(zip([arm.id for arm in arms], _numbered([arm_digest(arm) for arm in arms]), strict=True))
 
     def __getitem__(self, slot: Slot) -> str:
-        return digest("trial", self._tasks[slot.case], self._arms[slot.role], slot.repeat, self._salt)
+        return digest("trial", self._tasks[slot.case], self._arms[slot.arm], slot.repeat, self._salt)
 
 
 def arm_digest(arm: Arm) -> str:
-    return digest(arm.agent, arm.model.identity, arm.max_tokens, arm.temperature, arm.system_prompt)
+    """What only agents have is hashed only where it is set, so that stored keys of plain answers hold."""
+    settings = arm.model_dump(mode="json", include=_AGENT_SETTINGS, exclude_defaults=True)
+    files = arm.overlay.files if arm.overlay else ()
+    more = (settings, files) if settings or files else ()
+    return digest(arm.agent, arm.model.identity, arm.max_tokens, arm.temperature, arm.system_prompt, *more)
 
 
 def claim_digest(claim: Claim) -> str:
@@ -35,6 +42,10 @@ def claim_digest(claim: Claim) -> str:
 
 def vote_key(claim: Claim, judge: Model, template: str, evidence: str, vote: int) -> str:
     return digest("vote", claim_digest(claim), judge.identity, template, evidence, vote)
+
+
+def check_key(assertion: WorkspaceAssertion, case: Case, work: Work) -> str:
+    return digest("check", assertion.kind, assertion.model_copy(update={"id": ""}), case.grading, work)
 
 
 def _numbered(digests: list[str]) -> list[tuple[str, int]]:

@@ -3,12 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Literal
 
 from skillbench.core.base import Frozen, Record
 from skillbench.core.calls import Usage
 from skillbench.core.errors import ExitCode
 from skillbench.core.experiment import Slot
 from skillbench.core.failures import Failure
+from skillbench.core.work import Transcript, Work
 
 
 class Keyed(Record):
@@ -28,6 +30,19 @@ class Trial(Keyed):
     cost_usd: float | None = 0.0
     duration_ms: int | None = None  # of the attempt that answered, so without queueing or retries
     served_model: str | None = None
+    cost_is_reported: bool = False
+    transcript: Transcript | None = None
+    work: Work | None = None
+
+    @property
+    def calls(self) -> int:
+        return self.transcript.turns if self.transcript else int(self.answered)
+
+    @property
+    def gradable(self) -> Literal["all", "certain", "none"]:
+        """An agent that filled its own context is graded on its work. A prompt that never fitted is not."""
+        has_worked = self.transcript is not None and bool(self.transcript.calls)
+        return "all" if has_worked and self.failure is Failure.CONTEXT_LENGTH_EXCEEDED else self.failure.policy.grade
 
     @property
     def answered(self) -> bool:
@@ -48,6 +63,12 @@ class Vote(Keyed):
     finding: Finding
     served_model: str | None = None
     temperature: float | None = None
+
+
+class Check(Keyed):
+    """What a command or file assertion found in one workspace."""
+
+    finding: Finding
 
 
 class Steps(Keyed):
@@ -80,6 +101,10 @@ class Charge(Frozen):
 
     usage: Usage | None
     cost_usd: float | None
+
+    @property
+    def calls(self) -> int:
+        return 1
 
 
 class GradeSheet(Record):

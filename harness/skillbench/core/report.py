@@ -68,9 +68,9 @@ class Tally:
 @dataclass(frozen=True)
 class CaseReport:
     case: Case
-    answers: dict[Role, tuple[Answer, ...]]  # by repeat
-    pass_rates: dict[Role, float | None]
-    tallies: dict[Role, tuple[Tally, ...]]  # one for each assertion
+    answers: dict[str, tuple[Answer, ...]]  # by arm, then by repeat
+    pass_rates: dict[str, float | None]
+    tallies: dict[str, tuple[Tally, ...]]  # one for each assertion
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class AssertionReport:
 class Gap:
     """Assertion results that one failure mode took from one arm."""
 
-    role: Role
+    arm: str
     failure: Failure
     results: int
     answers: int
@@ -144,7 +144,7 @@ class StudyReport:
     band: Band
     looks: tuple[LookResult, ...]
     prompts_like_these: Interval | None
-    arms: dict[Role, ArmReport]
+    arms: dict[str, ArmReport]
     overhead: Overhead
     cases: tuple[CaseReport, ...]
     assertions: tuple[AssertionReport, ...]

@@ -6,8 +6,10 @@ from typing import Annotated, Literal
 from pydantic import ConfigDict, Field, StringConstraints
 
 from skillbench.core.base import Frozen
-from skillbench.core.experiment import Limits, Rates, Rule
+from skillbench.core.experiment import Limits, RateLimit, Rates, Rule
+from skillbench.core.race import RaceSettings
 
+BUILT_IN_AGENTS = ("chat", "tools", "claude-code", "codex")
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
@@ -33,13 +35,25 @@ class PriceOverride(Rates):
     cache_write: float | None = Field(None, ge=0)
 
 
+class RateLimitSetting(RateLimit):
+    model_config = ConfigDict(extra="forbid")
+
+    requests_per_minute: float | None = Field(None, gt=0)
+    tokens_per_minute: float | None = Field(None, gt=0)
+
+
 class Settings(Policy):
-    model: Name | None = None
+    model: tuple[Name, ...] = ()
     judge_model: tuple[Name, ...] = ()
     judge_votes: int = Field(1, ge=1, le=99)
     no_judge_check: bool = False
     skip_judged: bool = False
-    agent: Literal["chat"] = "chat"
+    agent: Name | None = None
+    delivery: Literal["inject", "install", "both"] = "inject"
+    max_turns: int | None = Field(None, ge=1, le=10_000)
+    no_sandbox: bool = False
+    sandbox_path: tuple[Path, ...] = ()
+    seed: int | None = Field(None, ge=0, lt=2**31)
     temperature: float | None = Field(None, ge=0, le=2)
     max_tokens: int | None = Field(None, ge=1)
     share_alpha: bool = False
@@ -48,11 +62,16 @@ class Settings(Policy):
     timeout: float | None = Field(None, gt=0)
     retries: int = Field(Limits().retries, ge=0, le=100)
     max_cost_usd: float | None = Field(None, ge=0)
+    per_model: int | None = Field(None, ge=1, le=1000)
+    executor: Literal["local", "ray"] = "local"
+    batch: bool = False
     no_cache: bool = False
     reports_dir: Path = Path("reports")
     latest_file: Path | None = None
     state_dir: Path = Path(".skillbench")
     prices: dict[str, PriceOverride] = Field(default_factory=dict)
+    rate_limits: dict[str, RateLimitSetting] = Field(default_factory=dict)
+    race: RaceSettings = RaceSettings()
     skills: dict[str, Policy] = Field(default_factory=dict)  # with every layer already applied
 
     @property

@@ -1,4 +1,4 @@
-"""A skill as the reader found it."""
+"""A skill, or a suite of tasks or scenarios, as the reader found it."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ from skillbench.core.suite import Overlay, Problem, Suite
 
 
 class Skill(Frozen):
-    """`suite` and `overlay` are both there whenever no problem is an error."""
+    """Whenever no problem is an error, `suite` is there, and for a skill so is `overlay`."""
 
     name: str
     folder: Path

@@ -1,6 +1,7 @@
 """Cases and their assertions, whatever file they came from."""
 
-from typing import Annotated, Literal
+import base64
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -10,6 +11,7 @@ from skillbench.core.base import Frozen, digest
 class _Named(Frozen):
     id: str
     text: str
+    advisory: bool = False  # graded and shown, but no part of passing. The judge is told such a command's outcome
 
     @property
     def label(self) -> str:
@@ -43,33 +45,87 @@ class Dimension(Frozen):
 
 
 class RubricAssertion(_Named):
-    """Criteria (in `text`) scored from 1 to `scale` on each dimension. A mean of `threshold` or more passes."""
+    """Criteria (in `text`) scored from `lowest` to `scale` on each dimension. A mean of `threshold` passes."""
 
     kind: Literal["rubric"] = "rubric"
     dimensions: tuple[Dimension, ...] = (Dimension(name="overall"),)
     steps: tuple[str, ...] = ()  # the judge writes them once if none are given
     scale: int = 5
     threshold: float = 4
+    lowest: int = 1
+
+
+class CommandAssertion(_Named):
+    """A shell command, run in a copy of the workspace that the agent left."""
+
+    kind: Literal["command"] = "command"
+    command: str
+    exit_code: int = 0
+    output: TextAssertion | None = None  # on what it prints, on either stream
+    seconds: float = 120
+
+
+class FileAssertion(_Named):
+    """Each of `paths` is a glob from the workspace's root. With `content`, the files' text must satisfy it too."""
+
+    kind: Literal["file"] = "file"
+    paths: tuple[str, ...]
+    expect: Literal["present", "absent", "changed", "unchanged"] = "present"
+    content: TextAssertion | None = None
+
+
+class TraceAssertion(_Named):
+    """With `tool`: whether it was called, with arguments that satisfy `match`. Without: `match` on the transcript."""
+
+    kind: Literal["trace"] = "trace"
+    tool: str = ""
+    used: bool = True
+    match: TextAssertion | None = None
 
 
 class AgentAssertion(_Named):
-    """A check on files or on a transcript, which a single reply does not have."""
+    """A check on files or on a transcript, in a form that no grader can follow. It is named and skipped."""
 
     kind: Literal["agent"] = "agent"
     needs: Literal["files", "transcript"]
 
 
-Assertion = Annotated[TextAssertion | JudgedAssertion | RubricAssertion | AgentAssertion, Field(discriminator="kind")]
 Claim = JudgedAssertion | RubricAssertion
+WorkspaceAssertion = CommandAssertion | FileAssertion
+Assertion = Annotated[
+    TextAssertion | Claim | WorkspaceAssertion | TraceAssertion | AgentAssertion, Field(discriminator="kind")
+]
 
 
 class Fixture(Frozen):
-    """A file given with the prompt. `content` is text, base64 for an image, and a digest for other bytes."""
+    """A file that travels inside the plan. `content` is text, or else base64. `name` is a relative POSIX path."""
 
     name: str
     kind: Literal["text", "image", "binary"]
     content: str
     media_type: str = "text/plain"
+    executable: bool = False
+
+    @classmethod
+    def of(cls, name: str, data: bytes, *, executable: bool = False) -> "Fixture":
+        """A file that `data` gives back byte for byte."""
+        try:
+            if b"\0" not in data:
+                return cls(name=name, kind="text", content=data.decode(), executable=executable)
+        except UnicodeDecodeError:
+            pass
+        content, media_type = base64.b64encode(data).decode(), "application/octet-stream"
+        return cls(name=name, kind="binary", content=content, media_type=media_type, executable=executable)
+
+    @property
+    def data(self) -> bytes:
+        return self.content.encode() if self.kind == "text" else base64.b64decode(self.content)
+
+
+class Tool(Frozen):
+    name: str
+    description: str = ""
+    parameters: dict[str, Any]  # a JSON Schema of an object
 
 
 class Task(Frozen):
@@ -77,7 +133,10 @@ class Task(Frozen):
 
     prompt: str
     context: str = ""
-    fixtures: tuple[Fixture, ...] = ()
+    fixtures: tuple[Fixture, ...] = ()  # given with the prompt
+    files: tuple[Fixture, ...] = ()  # the project that a workspace starts with
+    setup: str = ""  # a shell command, run in the workspace before the agent
+    tools: tuple[Tool, ...] = ()  # mock tools: calls are checked and counted, never carried out
 
 
 class Case(Frozen):
@@ -87,6 +146,12 @@ class Case(Frozen):
     task: Task
     assertions: tuple[Assertion, ...]
     weight: float = 1
+    grading: tuple[Fixture, ...] = ()  # laid over the workspace after the agent ends
+    title: str = ""
+    category: str = ""
+    difficulty: str = ""
+    expected_tools: tuple[str, ...] = ()
+    budget_usd: float | None = None
 
     @property
     def claims(self) -> tuple[Claim, ...]:
@@ -97,6 +162,7 @@ class Suite(Frozen):
     name: str
     cases: tuple[Case, ...]
     notes: tuple[str, ...] = ()  # how the file was read, where a report should say so
+    kind: Literal["skill", "tasks", "scenarios"] = "skill"
 
     @property
     def digest(self) -> str:
@@ -109,12 +175,13 @@ class OmittedFile(Frozen):
 
 
 class Overlay(Frozen):
-    """The skill under test, as the system prompt that it becomes."""
+    """The skill or set-up under test: text for the system prompt, and files for the workspace."""
 
     text: str
     digest: str  # of SKILL.md and every file that it refers to, whatever their line ends
     included: tuple[str, ...] = ()
     omitted: tuple[OmittedFile, ...] = ()
+    files: tuple[Fixture, ...] = ()  # by path from the workspace's root. No grader sees them
 
 
 class Problem(Frozen):

@@ -114,7 +114,7 @@ class _Forecaster:
         if slot in self._records.sheets:
             return
         study, panel = self._experiment.studies[slot.study], self._experiment.panel
-        case, arm = study.suite.cases[slot.case], study.arm(slot.role)
+        case, arm = study.suite.cases[slot.case], study.arm(slot.arm)
         if trial := self._records.trials.get(slot):
             sizes = (rough_tokens(trial.output),) * 3
         else:

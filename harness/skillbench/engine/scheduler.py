@@ -165,7 +165,7 @@ class _Scheduler:
                 trial = cached.model_copy(update={"slot": slot})
                 self._keep(trial)
                 return trial
-            arm = self._experiment.studies[slot.study].arm(slot.role)
+            arm = self._experiment.studies[slot.study].arm(slot.arm)
             reply = await AGENTS[arm.agent](self._case(slot).task, arm, self.board.caller(arm.model).ask)
             trial = Trial(
                 key=key,

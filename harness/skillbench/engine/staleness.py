@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from skillbench.core.experiment import Role, Slot
+from skillbench.core.experiment import Slot
 from skillbench.core.records import GradeSheet, Trial
 
 OLDEST_COMPARABLE = timedelta(days=30)
@@ -42,12 +42,12 @@ def _stale(stamps: Sequence[_Stamp], run_id: str) -> list[Slot]:
         return []
     newest_run = max(stamps, key=lambda stamp: stamp.created_at).run_id
     served_now = {stamp.served_model for stamp in stamps if stamp.run_id == newest_run}
-    newest: dict[tuple[int, str], dict[Role, datetime]] = defaultdict(dict)
+    newest: dict[tuple[int, str], dict[str, datetime]] = defaultdict(dict)
     for stamp in sorted(stamps, key=lambda stamp: stamp.created_at):
-        newest[stamp.slot.case, stamp.assertion_id][stamp.slot.role] = stamp.created_at
+        newest[stamp.slot.case, stamp.assertion_id][stamp.slot.arm] = stamp.created_at
 
     def is_stale(stamp: _Stamp) -> bool:
-        others = (at for role, at in newest[stamp.slot.case, stamp.assertion_id].items() if role != stamp.slot.role)
+        others = (at for role, at in newest[stamp.slot.case, stamp.assertion_id].items() if role != stamp.slot.arm)
         return stamp.served_model not in served_now or any(at - stamp.created_at > OLDEST_COMPARABLE for at in others)
 
     return [stamp.slot for stamp in stamps if stamp.run_id != run_id and is_stale(stamp)]

@@ -10,11 +10,18 @@ from typing import Any
 from pydantic import ValidationError
 
 from skillbench.core.errors import SkillbenchError
-from skillbench.core.settings import Policy, PriceOverride, Settings
+from skillbench.core.race import RaceSettings
+from skillbench.core.settings import BUILT_IN_AGENTS, Policy, PriceOverride, RateLimitSetting, Settings
 from skillbench.core.text import did_you_mean
 from skillbench.load.files import read_text
 
-_TABLES = {"prices": PriceOverride.model_fields, "skills": Policy.model_fields}
+_TABLES = {
+    "prices": PriceOverride.model_fields,
+    "rate_limits": RateLimitSetting.model_fields,
+    "race": RaceSettings.model_fields,
+    "skills": Policy.model_fields,
+}
+_LISTS = {"model": ",", "judge_model": ",", "sandbox_path": os.pathsep}  # with what separates them in a variable
 _PATHS = ("reports_dir", "latest_file", "state_dir")
 _SAMPLE_SIZES = ("runs", "max_answers")
 
@@ -30,6 +37,7 @@ def load_settings(options: Mapping[str, object], cwd: Path) -> Settings:
     above = [_variables_layer(), _Layer(_given(options), lambda name: "--" + name.replace("_", "-"))]
     for layer in (file, *above):
         _check(layer, Settings)
+    _refuse_powers(file)
     for skill, table in file.values.get("skills", {}).items():
         own = _Layer(table, lambda name, skill=skill: file.spell(f"skills.{skill}.{name}"))  # type: ignore[misc]
         _check(own, Policy)
@@ -40,9 +48,7 @@ def load_settings(options: Mapping[str, object], cwd: Path) -> Settings:
 
 def _given(options: Mapping[str, object]) -> dict[str, Any]:
     values: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
-    if isinstance(values.get("judge_model"), str):
-        values["judge_model"] = [values["judge_model"]]
-    return values
+    return values | {name: [values[name]] for name in _LISTS if isinstance(values.get(name), str)}
 
 
 def _variables_layer() -> _Layer:
@@ -51,8 +57,7 @@ def _variables_layer() -> _Layer:
 
     found = {name: os.environ.get(spell(name), "").strip() for name in Settings.model_fields if name not in _TABLES}
     values: dict[str, Any] = {name: value for name, value in found.items() if value}
-    if "judge_model" in values:
-        values["judge_model"] = values["judge_model"].split(",")
+    values |= {name: values[name].split(separator) for name, separator in _LISTS.items() if name in values}
     return _Layer(values, spell)
 
 
@@ -114,10 +119,24 @@ def _check(layer: _Layer, kind: type[Policy]) -> None:
         )
 
 
+def _refuse_powers(file: _Layer) -> None:
+    """The file may come from a stranger's pull request, so it cannot choose what runs outside the sandbox."""
+    powers = [name for name in ("no_sandbox", "sandbox_path") if file.values.get(name)]
+    powers += ["agent"] * (file.values.get("agent", "chat") not in BUILT_IN_AGENTS)
+    for name in powers:
+        known = f" Here it can be {', '.join(BUILT_IN_AGENTS)}." if name == "agent" else ""
+        raise SkillbenchError(
+            f"{file.spell(name)} reaches outside the sandbox, so a repository's own files cannot set it. "
+            f"Use --{name.replace('_', '-')} or SKILLBENCH_{name.upper()}.{known}"
+        )
+
+
 def _merged(layers: list[_Layer]) -> dict[str, Any]:
     merged: dict[str, Any] = {}
     for layer in layers:
         if any(name in layer.values for name in _SAMPLE_SIZES):
             merged = {name: value for name, value in merged.items() if name not in _SAMPLE_SIZES}
-        merged |= layer.values
+        merged |= {
+            name: merged.get(name, {}) | value if name == "race" else value for name, value in layer.values.items()
+        }
     return merged

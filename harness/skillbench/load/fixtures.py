@@ -1,7 +1,6 @@
 """The files that an eval gives with its prompt."""
 
 import base64
-import hashlib
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -22,6 +21,7 @@ _IMAGES = {
     b"GIF87a": "image/gif",
     b"GIF89a": "image/gif",
 }
+_ANY_BYTES = "application/octet-stream"
 _RESULTS = ("verdict.json", "benchmark.json")
 _LITTER = frozenset({".DS_Store", "Thumbs.db", ".gitkeep"})
 _TELLING_LENGTH = 80  # a shorter skill could appear in a file by chance
@@ -204,8 +204,7 @@ def _fixture(data: bytes) -> Fixture:
         return Fixture(name="", kind="image", content=base64.b64encode(data).decode(), media_type=media_type)
     text = None if data.startswith(b"%PDF-") else decode(data)
     if text is None:
-        digest = hashlib.sha256(data).hexdigest()
-        return Fixture(name="", kind="binary", content=digest, media_type="application/octet-stream")
+        return Fixture(name="", kind="binary", content=base64.b64encode(data).decode(), media_type=_ANY_BYTES)
     return Fixture(name="", kind="text", content=text)
 
 

@@ -31,7 +31,7 @@ class Cast:
 
 
 def cast_for(settings: Settings) -> Cast:
-    name = settings.model or _cheapest_with_a_key()
+    name = next(iter(settings.model), None) or _cheapest_with_a_key()
     model = resolve(name or _embedded_default())
     notes = []
     if name is None:
@@ -46,7 +46,7 @@ def cast_for(settings: Settings) -> Cast:
 
 def panel_for(settings: Settings) -> Panel:
     """The judges that a run would use, for checking them on their own."""
-    answerer = settings.model or _cheapest_with_a_key()
+    answerer = next(iter(settings.model), None) or _cheapest_with_a_key()
     names = settings.judge_model or (_default_judge(resolve(answerer)) if answerer else ())
     if not names:
         raise SkillbenchError("There is no judge to check. Name one with --judge-model, or set a provider's API key.")

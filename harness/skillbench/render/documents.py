@@ -168,7 +168,7 @@ def _arm(report: StudyReport, role: Role, arm: ArmReport) -> Document:
         "answers": arm.answers,
         "cached": arm.cached,
         "ungraded": arm.ungraded,
-        "failure_modes": {gap.failure.value: gap.answers for gap in report.gaps if gap.role == role},
+        "failure_modes": {gap.failure.value: gap.answers for gap in report.gaps if gap.arm == role},
         "avg_tokens": arm.mean_tokens,
         "avg_duration_ms": arm.mean_duration_ms,
         "cost_usd": arm.cost_usd,

@@ -69,7 +69,7 @@ class ProgressDisplay(Watcher):
         if self._verbose and self._experiment:
             study, slot = self._experiment.studies[trial.slot.study], trial.slot
             marks = " ".join({True: "pass", False: "fail", None: "ungraded"}[each.passed] for each in sheet.grades)
-            where = f"{study.name}, eval {study.suite.cases[slot.case].id}, {study.arm(slot.role).name} #{slot.repeat}"
+            where = f"{study.name}, eval {study.suite.cases[slot.case].id}, {study.arm(slot.arm).name} #{slot.repeat}"
             self._console.print(plain(f"{where}: {marks}", "dim"), soft_wrap=True)
         self._show_answers()
 

@@ -73,7 +73,7 @@ def _study_parts(report: StudyReport, *, in_full: bool, verbose: bool, ascii_onl
     remarks = [
         (
             "Ungraded",
-            f"{count(gap.results, 'result')} in the {report.arms[gap.role].name} arm: "
+            f"{count(gap.results, 'result')} in the {report.arms[gap.arm].name} arm: "
             f"{gap.failure.policy.label} ({gap.example})",
         )
         for gap in report.gaps

@@ -85,7 +85,7 @@ def run_of(studies, *, rates=(0, 1), lost=0, text="", output="An answer.", age=N
             )
             grades = []
             for claim in each.suite.cases[slot.case].assertions:
-                passed = chance.random() < rates[slot.role == "candidate"] if failure is Failure.NONE else None
+                passed = chance.random() < rates[slot.arm == "candidate"] if failure is Failure.NONE else None
                 ballots = (Ballot(judge=judge.name, passed=passed, served_model=text or "served"),) * 3
                 reason = text or f"The answer {'does' if passed else 'does not do'} what {claim.id} asks for."
                 grades.append(

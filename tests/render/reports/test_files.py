@@ -46,7 +46,7 @@ def test_junit_has_one_case_for_each_gate(tmp_path):
 def test_an_assertion_made_worse_does_not_fail_junit(tmp_path):
     experiment, records = run_of([study(assertions=6, runs=8)])
     for slot, sheet in records.sheets.items():
-        flipped = sheet.grades[0].model_copy(update={"passed": slot.role == "baseline"})
+        flipped = sheet.grades[0].model_copy(update={"passed": slot.arm == "baseline"})
         records.sheets[slot] = sheet.model_copy(update={"grades": (flipped, *sheet.grades[1:])})
     folder = written(tmp_path, experiment, records)
     assert "Assertion a0: made worse." in read(folder, "junit.xml")

@@ -48,7 +48,7 @@ def _details(gate: Gate, run: RunReport) -> Iterator[str]:
     if report.verdict.advice:
         yield f"Next: {report.verdict.advice}"
     for gap in report.gaps:
-        yield f"Ungraded: {gap.results} in the {report.arms[gap.role].name} arm, {gap.failure.policy.label}."
+        yield f"Ungraded: {gap.results} in the {report.arms[gap.arm].name} arm, {gap.failure.policy.label}."
     for each in report.assertions:
         if each.pattern != "unclear":
             yield f"Assertion {each.assertion.id}: {each.pattern}."

@@ -127,7 +127,7 @@ def _details(report: StudyReport) -> Iterator[str]:
         + f"cost {figures.dollars(added.cost_usd, signed=True)}.".replace("$", "\\$")
     )
     lines += [
-        f"- Ungraded: {count(gap.results, 'result')} in the {text(report.arms[gap.role].name)} arm, "
+        f"- Ungraded: {count(gap.results, 'result')} in the {text(report.arms[gap.arm].name)} arm, "
         f"{gap.failure.policy.label} ({text(gap.example, 160)})"
         for gap in report.gaps
     ]

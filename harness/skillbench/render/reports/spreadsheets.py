@@ -62,7 +62,7 @@ def _result_rows(run_id: str, report: StudyReport, scrub: Scrub) -> Iterator[str
 def _answer_cells(answer: Answer, arm: str, scrub: Scrub) -> str:
     trial, usage = answer.trial, answer.trial.usage
     return _cells(
-        *(trial.slot.role, arm, trial.slot.repeat, scrub(trial.served_model or ""), int(answer.cached)),
+        *(trial.slot.arm, arm, trial.slot.repeat, scrub(trial.served_model or ""), int(answer.cached)),
         usage.total if usage else None,
         *((usage.input_tokens, usage.output_tokens) if usage and not usage.unsplit_tokens else (None, None)),
         trial.duration_ms,

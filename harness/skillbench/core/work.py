@@ -1,0 +1,69 @@
+"""What an agent did, and what it left."""
+
+import re
+from typing import Any, Literal
+
+from skillbench.core.base import Frozen
+
+MOST_STEP_CHARACTERS = 8_000
+_TOOL_KINDS = {
+    "read": "read readfile view cat notebookread",
+    "write": "write writefile create createfile",
+    "edit": "edit editfile multiedit applypatch filechange strreplace notebookedit",
+    "search": "search grep glob find ls list",
+    "shell": "shell bash commandexecution execcommand shellcommand runcommand terminal",
+    "skill": "skill",
+}
+_KIND_BY_NAME = {name: kind for kind, names in _TOOL_KINDS.items() for name in names.split()}
+_SKILL_FILE = re.compile(r"([\w.-]+)/SKILL\.md")
+
+
+def tool_kind(name: str) -> str:
+    """One name for a tool that agents call by several, such as Bash, shell and exec_command."""
+    folded = re.sub(r"[\s_-]", "", name.casefold())
+    return _KIND_BY_NAME.get(folded, folded)
+
+
+class Step(Frozen):
+    """A message from the agent, or, where `tool` is set, a call with its arguments in `text`."""
+
+    text: str
+    tool: str = ""
+    output: str = ""
+    failed: bool = False
+
+    @property
+    def skills_loaded(self) -> tuple[str, ...]:
+        """A `skill` step's text is the skill's name. Agents without such a tool read its SKILL.md."""
+        if not self.tool or self.failed:
+            return ()
+        kind = tool_kind(self.tool)
+        if kind == "skill":
+            return (self.text,)
+        return tuple(_SKILL_FILE.findall(self.text)) if kind in ("read", "shell") else ()
+
+
+class Transcript(Frozen):
+    steps: tuple[Step, ...] = ()
+    turns: int = 0  # the model's replies
+    raw_usage: tuple[dict[str, Any], ...] = ()  # exactly as the provider gave it
+    fault_injected: bool = False  # the tool error that the arm asked for really came about
+
+    @property
+    def calls(self) -> tuple[Step, ...]:
+        return tuple(step for step in self.steps if step.tool)
+
+
+class Change(Frozen):
+    path: str
+    status: Literal["added", "modified", "deleted"]
+    text: str = ""  # a new file's text, or a unified diff
+    omitted_because: str = ""  # why `text` is empty
+
+
+class Work(Frozen):
+    """The workspace as the agent left it, less the arm's own files."""
+
+    archive: str  # the digest of its archive
+    changes: tuple[Change, ...] = ()
+    more_changes: int = 0  # beyond the most that are listed
