@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,8 @@ from typing import Any
 from skillbench.core.base import FORMAT
 from skillbench.core.errors import ExitCode
 from skillbench.core.skill import Skill
-from skillbench.load import find_skills, read_and_lint
 from skillbench.load.paths import shown
+from skillbench.load.suites import find_suites, read_suite
 
 AnyPath = str | PathLike[str]
 
@@ -43,12 +44,13 @@ def validate(
     """
     places = [Path(paths)] if isinstance(paths, str | PathLike) else [Path(path) for path in paths]
     names = [skill] if isinstance(skill, str) else skill or ()
-    skills = _read_all(find_skills(places, names, Path.cwd()))
+    skills = _read_all(find_suites(places, names, Path.cwd()))
     return Validation(tuple(map(_without_leniency, skills) if strict else skills))
 
 
 def _read_all(folders: list[Path]) -> list[Skill]:
     """A registry's worth of skills is shared among the cores."""
+    read_and_lint = partial(read_suite, lints=True)
     workers = min(os.cpu_count() or 1, len(folders) // _SKILLS_WORTH_A_PROCESS, _MOST_PROCESSES)
     if workers > 1:
         from concurrent.futures import ProcessPoolExecutor

@@ -45,8 +45,7 @@ class EvalsFile:
         return [entry for entry in self.entries if not entry.left_out_because]
 
     def read(self, files: FixtureReader, skill_names: Collection[str]) -> None:
-        for key in self.root.findings.document.repeated_keys:
-            self.root.warn(f"The key '{key}' is given twice in one object. The last is read.", topic=f"twice {key}")
+        self.root.warn_of_repeated_keys()
         size = _longest_list(self.root)
         nodes = find_entries(self.root) if size <= limits.EVALS else []
         self.evals = size if size > limits.EVALS else len(nodes)
@@ -58,7 +57,7 @@ class EvalsFile:
         names = [*skill_names, *(node.string for node in self.root.each(dialects.SKILL_NAME))]
         ids = Names()
         for number, (node, is_negative) in enumerate(zip(nodes, must_not_trigger(nodes, names), strict=True), 1):
-            case_id = _id(node, number, ids)
+            case_id = read_id(node, number, ids)
             entry = _entry(node.owned_by(f"Eval {shorten(str(case_id), 60)}"), case_id, is_negative, shared, files)
             self.assertions += entry.expectations.written
             self.entries.append(entry)
@@ -100,7 +99,7 @@ def _longest_list(root: Node) -> int:
     return max(node.size for node in (root, *root.each(dialects.MAIN_LIST)))
 
 
-def _id(node: Node, number: int, taken: Names) -> str | int:
+def read_id(node: Node, number: int, taken: Names) -> str | int:
     given = node.first(dialects.ID)
     last_step = node.address[-1] if node.address else number
     wanted: str | int = last_step if isinstance(last_step, str) else number
@@ -123,7 +122,7 @@ def _entry(node: Node, case_id: str | int, is_negative: bool, shared: Sequence[N
     is_gradable = bool(expectations.assertions) or node.findings.errors > errors_before
     task = read_task(node, files, is_run=is_gradable and is_answered)
     assertions = tuple(assertion for assertion, _ in expectations.assertions)
-    entry = Entry(node, Case(id=case_id, task=task, assertions=assertions, weight=_weight(node)), expectations)
+    entry = Entry(node, Case(id=case_id, task=task, assertions=assertions, weight=read_weight(node)), expectations)
     if is_negative:
         entry.left_out_because = _MUST_NOT_TRIGGER
     elif not is_answered:
@@ -136,7 +135,7 @@ def _entry(node: Node, case_id: str | int, is_negative: bool, shared: Sequence[N
     return entry
 
 
-def _weight(entry: Node) -> float:
+def read_weight(entry: Node) -> float:
     node = entry.first(dialects.WEIGHT)
     if node is None:
         return 1

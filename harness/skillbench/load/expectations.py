@@ -63,7 +63,7 @@ def read_expectations(entry: Node, shared: Sequence[Node] = (), is_answered: boo
     found.assertions = [
         (assertion, item)
         for number, (item, sense) in enumerate(entries, 1)
-        for assertion in read_assertion(item, sense, _id(item, number))
+        for assertion in read_assertion(item, sense, assertion_id(item, number))
     ]
     expected = next(filter(None, map(_expected_output, sections)), None)
     found.expected_output = expected.text.strip() if expected else ""
@@ -74,7 +74,7 @@ def read_expectations(entry: Node, shared: Sequence[Node] = (), is_answered: boo
         claim = JudgedAssertion(id="expected-output", text=wording.expected_output_claim(stand_in.text.strip()))
         found.assertions.insert(0, (claim, stand_in))
         found.fallback_key = stand_in.key
-    found.assertions = list(_with_unique_ids(found.assertions))
+    found.assertions = list(with_unique_ids(found.assertions))
     for node in labels:
         if is_answered and node is not stand_in:
             node.warn(f"'{node.key}' holds names of checks, not claims, and is not graded.", topic=f"labels {node.key}")
@@ -237,12 +237,12 @@ def _last_resort(entry: Node, labels: Sequence[Node]) -> Node | None:
     return node
 
 
-def _id(node: Node, number: int) -> str:
+def assertion_id(node: Node, number: int) -> str:
     given = node.first(types.ID) if isinstance(node.value, dict) else None
     return (given.text.strip() if given else "") or f"a{number}"
 
 
-def _with_unique_ids(assertions: Sequence[tuple[Assertion, Node]]) -> Iterator[tuple[Assertion, Node]]:
+def with_unique_ids(assertions: Sequence[tuple[Assertion, Node]]) -> Iterator[tuple[Assertion, Node]]:
     taken = Names()
     for assertion, node in assertions:
         name = taken.unique(assertion.id)

@@ -13,7 +13,7 @@ from skillbench.load import dialects, limits
 from skillbench.load.files import FileError, decode, read_bytes, read_text
 from skillbench.load.node import Node
 from skillbench.load.overlay import SkillText
-from skillbench.load.paths import EVALS_FOLDER, absolute, exists, is_folder, is_inside, real, shown, walk
+from skillbench.load.paths import EVALS_FOLDER, RESULT_FILES, absolute, exists, is_folder, is_inside, real, shown, walk
 
 _IMAGES = {
     b"\x89PNG\r\n\x1a\n": "image/png",
@@ -22,7 +22,6 @@ _IMAGES = {
     b"GIF89a": "image/gif",
 }
 _ANY_BYTES = "application/octet-stream"
-_RESULTS = ("verdict.json", "benchmark.json")
 _LITTER = frozenset({".DS_Store", "Thumbs.db", ".gitkeep"})
 _TELLING_LENGTH = 80  # a shorter skill could appear in a file by chance
 
@@ -66,7 +65,7 @@ class FixtureReader:
 
     @cached_property
     def _own_files(self) -> set[Path]:
-        return {real(self._evals_file), *(self._folder / EVALS_FOLDER / name for name in _RESULTS)}
+        return {real(self._evals_file), *(self._folder / EVALS_FOLDER / name for name in RESULT_FILES)}
 
     @cached_property
     def _skill_files(self) -> set[Path]:

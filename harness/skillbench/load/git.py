@@ -3,16 +3,16 @@
 import os
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from skillbench.core.errors import SkillbenchError
 from skillbench.core.skill import Skill
-from skillbench.load.paths import EVALS_FILE, SKILL_FILE, evals_file, skill_file
+from skillbench.load.paths import EVALS_FILE, RESULT_FILES, SKILL_FILE, evals_file, real, skill_file
+from skillbench.load.skill_files import skill_paths
 
-_RESULTS = ("verdict.json", "benchmark.json")
 _SYMLINK = "120000 "
 
 
@@ -21,12 +21,22 @@ class Changes:
     paths: frozenset[Path]
 
     def touch(self, skill: Skill) -> bool:
-        if any({source.resolve(), source.parent.resolve() / source.name} & self.paths for source in skill.sources):
+        if self._include(skill.sources) or self._touch_files_of(skill):
             return True
         folder = skill.folder.resolve()
-        inside = [path for path in self.paths if path.is_relative_to(folder) and path.name not in _RESULTS]
+        inside = [path for path in self.paths if path.is_relative_to(folder) and path.name not in RESULT_FILES]
         # A file that is gone is no longer among the sources, and those of a broken skill are not all known.
         return any(skill.errors or not path.exists() or path.is_symlink() for path in inside)
+
+    def _include(self, files: Iterable[Path]) -> bool:
+        return any({real(file), real(file.parent) / file.name} & self.paths for file in files)
+
+    def _touch_files_of(self, skill: Skill) -> bool:
+        """An agent gets the whole folder, with scripts that SKILL.md never names."""
+        try:
+            return skill.overlay is not None and self._include(skill_paths(skill.folder).values())
+        except SkillbenchError:
+            return any(path.is_relative_to(real(skill.folder)) for path in self.paths)
 
     def skills_without_evals(self) -> list[Path]:
         folders = {path.parent for path in self.paths if path.name == SKILL_FILE}

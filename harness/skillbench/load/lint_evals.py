@@ -7,6 +7,8 @@ from skillbench.core.suite import AgentAssertion, Assertion, JudgedAssertion, Ta
 from skillbench.core.text import shorten
 from skillbench.load import wording
 from skillbench.load.evals import Entry, EvalsFile
+from skillbench.load.expectations import Expectations
+from skillbench.load.node import Node
 from skillbench.load.prompts import prompt_node
 
 MOST_ASSERTIONS = 5
@@ -42,25 +44,30 @@ def lint_evals(file: EvalsFile, skill_names: Collection[str]) -> None:
         if entry.case.task.prompt and (first := first_with.setdefault(entry.case.task, entry)) is not entry:
             prompt_node(entry.node).warn(f"It has the same prompt as eval {first.case.id}, so it adds no variety.")
         positive = [assertion for assertion in entry.case.assertions if not _is_negative(assertion)]
-        _lint_assertions(entry, positive)
+        _lint_assertions(entry)
         _lint_prompt(entry, positive, skill_names)
         _lint_needs(entry)
     if len(first_with) == 1:
         file.root.warn("There is only one prompt to run. With fewer than two, the verdict is about that prompt alone.")
 
 
-def _lint_assertions(entry: Entry, positive: list[Assertion]) -> None:
+def _lint_assertions(entry: Entry) -> None:
     assertions = entry.expectations.assertions
-    for assertion, node in assertions:
-        if isinstance(assertion, JudgedAssertion) and _is_vague(assertion.text):
-            advice = "Say what a reader could point to in the answer."
-            node.warn(f"The assertion '{shorten(assertion.text, 60)}' is vague: most answers would pass. {advice}")
     if len(assertions) > MOST_ASSERTIONS:
         advice = "Keep those that the skill should change, since the others dilute its effect."
         entry.node.warn(f"It has {len(assertions)} assertions, more than {MOST_ASSERTIONS}. {advice}")
-    if assertions and not positive:
+    lint_grading(entry.node, entry.expectations)
+
+
+def lint_grading(case: Node, expectations: Expectations) -> None:
+    """What holds for tasks and scenarios too."""
+    for assertion, node in expectations.assertions:
+        if isinstance(assertion, JudgedAssertion) and _is_vague(assertion.text):
+            advice = "Say what a reader could point to in the answer."
+            node.warn(f"The assertion '{shorten(assertion.text, 60)}' is vague: most answers would pass. {advice}")
+    if expectations.assertions and all(_is_negative(assertion) for assertion, _ in expectations.assertions):
         advice = "Add one that says what the answer must do."
-        entry.node.warn(f"It has only negative assertions, which a one-word answer would pass. {advice}")
+        case.warn(f"It has only negative assertions, which a one-word answer would pass. {advice}")
 
 
 def _is_vague(text: str) -> bool:

@@ -1,4 +1,4 @@
-"""A value in a JSON file that knows its place, so that a problem can be reported where it is found."""
+"""A value in a JSON or YAML file that knows its place, so that a problem can be reported where it is found."""
 
 import json
 import math
@@ -6,13 +6,14 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from typing import Literal
+from pathlib import Path
+from typing import Literal, Protocol
 
 from skillbench.core.suite import Problem
-from skillbench.core.text import encodable, shorten
+from skillbench.core.text import did_you_mean, encodable, shorten
 from skillbench.load import limits
 from skillbench.load.files import FileError
-from skillbench.load.jsonc import Address, Document
+from skillbench.load.jsonc import Address
 from skillbench.load.paths import shown
 
 Level = Literal["error", "warning"]
@@ -28,6 +29,14 @@ def fold(word: str) -> str:
 
 def spellings(words: str) -> tuple[str, ...]:
     return tuple(map(fold, words.split()))
+
+
+class Document(Protocol):
+    path: Path
+    value: object
+    repeated_keys: list[str]
+
+    def position(self, address: Address) -> tuple[int, int]: ...
 
 
 @dataclass
@@ -165,6 +174,21 @@ class Node:
 
     def with_fields(self, fields: dict[str, "Node"]) -> "Node":
         return Node(self.value, self.findings, self.address, self.owner, fields)
+
+    def without(self, keys: Sequence[str]) -> "Node":
+        return self.with_fields({key: member for key, member in self.fields.items() if key not in keys})
+
+    def warn_of_repeated_keys(self) -> None:
+        for key in self.findings.document.repeated_keys:
+            self.warn(f"The key '{key}' is given twice in one object. The last is read.", topic=f"twice {key}")
+
+    def warn_of_other_keys(self, known: Sequence[str], ignored: Sequence[str] = ()) -> None:
+        """`known` is spelt as the docs spell it, and `ignored` is folded."""
+        expected = {*map(fold, known), *ignored}
+        for key, member in self.fields.items():
+            if key not in expected and not member.is_blank and not member.key.startswith(("_", "$", "x-")):
+                advice = did_you_mean(member.key[:40], known)
+                member.warn(f"'{shorten(member.key, 60)}' is not understood, and is not used.{advice}", f"other {key}")
 
     def error(self, message: str) -> None:
         self.findings.add("error", self.address, self._told(message))

@@ -9,8 +9,10 @@ from skillbench.core.text import encodable
 SKILL_FILE = "SKILL.md"
 EVALS_FOLDER = "evals"
 EVALS_FILE = "evals.json"
+TASK_FILE = "task.json"
+RESULT_FILES = ("verdict.json", "benchmark.json")
 
-_TOOL_FOLDERS = frozenset(
+TOOL_FOLDERS = frozenset(
     {".git", ".hg", ".svn", ".skillbench", ".tox", ".venv", "__pycache__", "node_modules", "site-packages"}
 )
 
@@ -85,10 +87,10 @@ def walk(top: Path, repository: Path | None = None) -> Iterator[tuple[Path, list
             status = folder.stat()
             identity = (status.st_dev, status.st_ino) if status.st_ino else real(folder)
             with os.scandir(folder) as listing:
-                entries = {entry.name: entry for entry in listing if entry.name not in _TOOL_FOLDERS}
+                entries = {entry.name: entry for entry in listing if entry.name not in TOOL_FOLDERS}
         except OSError:
             continue
-        if identity in seen or (folder != top and _is_made_by_a_tool(folder, entries)):
+        if identity in seen or (folder != top and is_made_by_a_tool(folder, entries)):
             continue
         seen.add(identity)
         folders = sorted(name for name, entry in entries.items() if _leads_on(entry, repository))
@@ -97,7 +99,7 @@ def walk(top: Path, repository: Path | None = None) -> Iterator[tuple[Path, list
         pending += [folder / name for name in reversed(folders) if not entries[name].is_symlink()]
 
 
-def _is_made_by_a_tool(folder: Path, names: Collection[str]) -> bool:
+def is_made_by_a_tool(folder: Path, names: Collection[str]) -> bool:
     is_environment = "pyvenv.cfg" in names or "conda-meta" in names
     is_run = "experiment.json" in names and ("trials" in names or folder.parent.name == "reports")
     is_workspace = folder.name.endswith("workspace") and any(name.startswith("iteration-") for name in names)

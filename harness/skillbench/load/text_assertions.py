@@ -33,7 +33,7 @@ def read_text_assertion(
     if is_pattern:
         flags = _flags(kind, settings, case_sensitive)
         operands = tuple(flags + _pattern(kind, each) for each in written)
-        if not all([_compiles(pattern, operand) for pattern in operands]):  # noqa: C419 - report every one
+        if not all([compiles(pattern, operand) for pattern in operands]):  # noqa: C419 - report every one
             return None
     require = kind.require
     if has_settings and (is_negated(settings) or (require != "none" and says_absent(settings, operand))):
@@ -58,7 +58,7 @@ def check_patterns(node: Node) -> None:
         for item in operand.items:
             is_glob = item.string.startswith("*")
             if item.string and not is_glob:
-                _compiles(item.string, item)
+                compiles(item.string, item)
 
 
 def is_negated(settings: Node) -> bool:
@@ -127,7 +127,7 @@ def _pattern(kind: TextType, operand: str) -> str:
     return kind.template % re.escape(operand) if kind.template else operand
 
 
-def _compiles(pattern: str, operand: Node) -> bool:
+def compiles(pattern: str, operand: Node) -> bool:
     quoted = f"'{shorten(pattern, 80)}'"
     if operand.findings.pattern_items > limits.PATTERN_EXPANSION_PER_SUITE:
         cause = f"The patterns together expand past the limit of {limits.PATTERN_EXPANSION_PER_SUITE:,} items."

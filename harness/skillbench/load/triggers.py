@@ -20,6 +20,17 @@ def must_not_trigger(entries: Sequence[Node], skill_names: Collection[str]) -> l
     ]
 
 
+def says_whether_to_trigger(entry: Node) -> bool:
+    flat = _with_nested_keys(entry)
+    said = flat.each((*dialects.SHOULD_TRIGGER, *dialects.SHOULD_NOT_TRIGGER))
+    labels = (fold(item.string) for node in flat.each(dialects.CATEGORY) for item in node.items)
+    return (
+        any(node.truth is not None for node in said)
+        or flat.first(dialects.EXPECTED_SKILL) is not None
+        or any(label in dialects.SHOULD_TRIGGER for label in labels)
+    )
+
+
 def is_routing_only(entry: Node) -> bool:
     """Its assertions, if it has any, are about the choice among skills that one run never offers."""
     modes = entry.first(dialects.MODES)

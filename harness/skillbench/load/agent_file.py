@@ -1,0 +1,106 @@
+"""The YAML file that describes an agent of the user's own."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+
+from skillbench.core.base import digest
+from skillbench.core.errors import SkillbenchError
+from skillbench.core.experiment import Program
+from skillbench.core.text import did_you_mean, encodable, shorten
+from skillbench.load import limits
+from skillbench.load.files import FileError
+from skillbench.load.node import Node
+from skillbench.load.paths import absolute
+from skillbench.load.yaml_file import YamlFile
+
+_KEYS = ("name", "command", "timeout", "skills", "description")
+_EXAMPLE = "[python, agent.py]"
+
+
+@dataclass(frozen=True)
+class AgentFile:
+    program: Program
+    timeout: float | None = None
+
+
+def read_agent_file(path: Path) -> AgentFile:
+    """Raises `SkillbenchError`, with every fault and its line."""
+    path = absolute(path)
+    documents = list(Node.root(YamlFile(path)).items)
+    if len(documents) != 1 or not documents[0].fields:
+        raise FileError(path, f"An agent's file must be one mapping, with a 'command' such as {_EXAMPLE}.")
+    (node,) = documents
+    for key, member in node.fields.items():
+        if key not in _KEYS:
+            advice = did_you_mean(key[:40], _KEYS) or f" The keys are: {', '.join(_KEYS)}."
+            member.error(f"The key '{shorten(member.key, 60)}' is not known.{advice}")
+    words, timeout, skills_folder = _words(node), _timeout(node), _skills_folder(node)
+    if node.findings.errors:
+        raise SkillbenchError("\n".join(str(each) for each in node.findings.problems if each.level == "error"))
+    located = [_locate(word, (path.parent, Path.cwd()), is_program=not index) for index, word in enumerate(words)]
+    files = [_fingerprint(file) for _, file in located if file]
+    program = Program(
+        name=next((shorten(each.text, 60) for each in node.each(("name",))), encodable(path.stem)),
+        command=tuple(word for word, _ in located),
+        version=digest(files) if files else "",
+        skills_folder=skills_folder,
+    )
+    return AgentFile(program, timeout)
+
+
+def _words(agent: Node) -> list[str]:
+    node = agent.first(("command",))
+    if node is None or not isinstance(node.value, list):
+        (node or agent).error(f"'command' must be a list of words, such as {_EXAMPLE}. No shell reads it.")
+        return []
+    words = []
+    for item in node.items:
+        if item.value == {"prompt": None}:  # how YAML reads {prompt} without quotes
+            words.append("{prompt}")
+        elif isinstance(item.value, list | dict | None) or "\0" in str(item.value) or (not words and item.is_blank):
+            item.error(f"Each word of 'command' must be text, not {item.excerpt}. Put quotes round it.")
+        else:
+            words.append(item.text if isinstance(item.value, bool) else str(item.value))
+    return words
+
+
+def _timeout(agent: Node) -> float | None:
+    node = agent.first(("timeout",))
+    if node and not 0 < (node.number or 0) <= limits.SECONDS:
+        node.error(
+            f"'timeout' must be a number of seconds, above 0 and at most {limits.SECONDS:,}, not {node.excerpt}."
+        )
+    return node.number if node else None
+
+
+def _skills_folder(agent: Node) -> str:
+    node = agent.first(("skills",))
+    if node is None:
+        return ""
+    path = PureWindowsPath(node.string)  # it knows both kinds of slash
+    leaves = path.anchor or node.string.startswith("~") or {"..", ".git"} & {part.lower() for part in path.parts}
+    if leaves or not path.parts or "\0" in node.string:
+        node.error(f"'skills' must be a folder inside the workspace, such as .agents/skills, not {node.excerpt}.")
+    return path.as_posix()
+
+
+def _locate(word: str, bases: tuple[Path, ...], is_program: bool) -> tuple[str, Path | None]:
+    """The command starts in the workspace, where the user's own files are not. Links stay, for a venv's python."""
+    flag, equals, value = word.partition("=") if word.startswith("-") else ("", "", word)
+    for base in bases if value else ():
+        path = absolute(base / os.path.expanduser(value))  # noqa: PTH111 - Path.expanduser can raise
+        # A stray file called `python` does not stand in for the program on PATH.
+        is_stray = is_program and path.name == value and not path.suffix and not os.access(path, os.X_OK)
+        if os.path.isfile(path) and not is_stray:  # noqa: PTH113 - Path.is_file raises on a long name
+            return f"{flag}{equals}{path}", path
+    return word, None
+
+
+def _fingerprint(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise FileError(path, f"The agent's command names this file, which cannot be read: {error.strerror}.") from None

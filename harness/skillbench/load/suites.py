@@ -1,0 +1,113 @@
+"""Finding and reading a suite of any kind: a skill's evals, tasks or scenarios."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from skillbench.core.errors import SkillbenchError
+from skillbench.core.skill import Skill
+from skillbench.core.text import did_you_mean, encodable
+from skillbench.load.discovery import find_skills
+from skillbench.load.files import FileError
+from skillbench.load.lint import read_and_lint
+from skillbench.load.paths import (
+    EVALS_FILE,
+    SKILL_FILE,
+    TASK_FILE,
+    absolute,
+    evals_file,
+    exists,
+    is_folder,
+    real,
+    shown,
+    skill_file,
+)
+from skillbench.load.reader import read_skill
+from skillbench.load.scenarios import YAML_SUFFIXES, read_scenarios, scenario_files
+from skillbench.load.selection import select_cases
+from skillbench.load.tasks import read_tasks, task_folders
+
+__all__ = ["BUILTIN_SCENARIOS", "BUILTIN_TASKS", "find_suites", "kind_of", "read_suite", "select_cases", "suite_name"]
+
+Kind = Literal["skill", "tasks", "scenarios"]
+
+_SHIPPED = real(Path(__file__)).parent.parent / "suites"
+BUILTIN_TASKS = _SHIPPED / "tasks"
+BUILTIN_SCENARIOS = _SHIPPED / "scenarios"
+_BUILTIN = {"builtin": BUILTIN_TASKS, "builtin-scenarios": BUILTIN_SCENARIOS}
+
+
+def find_suites(paths: Sequence[Path], names: Sequence[str], cwd: Path) -> list[Path]:
+    """Skill folders, folders of tasks, and scenario files or folders, each once. Only skills are found unasked."""
+    others = {path: _other_suites(Path(path), cwd) for path in paths}
+    found = [suite for suites in others.values() for suite in suites if not names or suite_name(suite) in names]
+    skill_paths = [path for path, suites in others.items() if not suites]
+    skill_names = [name for name in names if name not in map(suite_name, found)]
+    if skill_names and paths and not skill_paths:
+        raise SkillbenchError(f"There is no skill named '{skill_names[0]}': the paths hold tasks or scenarios.")
+    if (skill_paths or not paths) and (skill_names or not names):
+        found = [*find_skills(skill_paths, skill_names, cwd), *found]
+    return list(dict.fromkeys(found))
+
+
+def read_suite(path: Path, *, lints: bool = False) -> Skill:
+    """Never raises on bad input: whatever is wrong is in `Skill.problems`. `lints` adds the warnings of `validate`."""
+    path = absolute(path)
+    kind = kind_of(path)
+    if kind == "skill":
+        return read_and_lint(path) if lints else read_skill(path)
+    return (read_tasks if kind == "tasks" else read_scenarios)(path, suite_name(path), lints=lints)
+
+
+def kind_of(path: Path) -> Kind:
+    if not is_folder(path):
+        return "scenarios" if path.suffix.lower() in YAML_SUFFIXES else "skill"
+    if not skill_file(path) and not evals_file(path):
+        with suppress(FileError):
+            return "tasks" if task_folders(path) else "scenarios" if scenario_files(path) else "skill"
+    return "skill"
+
+
+def suite_name(path: Path) -> str:
+    builtin = next((word for word, folder in _BUILTIN.items() if folder == path), None)
+    return builtin or encodable(path.name if is_folder(path) else path.stem)
+
+
+def _other_suites(given: Path, cwd: Path) -> list[Path]:
+    """Nothing where the path is for `find_skills` to explain."""
+    path = absolute(cwd / given)
+    if not exists(path):
+        if given.as_posix() in _BUILTIN:
+            return [_BUILTIN[given.as_posix()]]
+        if nearest := did_you_mean(given.as_posix(), _BUILTIN):
+            raise SkillbenchError(f"{shown(path)} does not exist.{nearest}")
+        return []
+    if not is_folder(path):
+        return _suite_of_file(path)
+    path = real(path)
+    if kind_of(path) == "tasks":
+        return [path]
+    if _has_skills(path):
+        return []
+    inside = [path / kind for kind in ("tasks", "scenarios") if kind_of(path / kind) == kind]
+    return inside[:1] or ([path] if kind_of(path) == "scenarios" else [])
+
+
+def _suite_of_file(path: Path) -> list[Path]:
+    if path.name == TASK_FILE:
+        return [real(path.parent)]
+    if kind_of(path) == "scenarios":
+        return [real(path)]
+    if path.name.lower() not in (SKILL_FILE.lower(), EVALS_FILE):
+        kinds = f"a folder, a {SKILL_FILE}, an {EVALS_FILE}, a {TASK_FILE} or a YAML file of scenarios"
+        raise SkillbenchError(f"{shown(path)} is not a skill or a suite. Give {kinds}.")
+    return []
+
+
+def _has_skills(folder: Path) -> bool:
+    """A repository of skills often has YAML files and tasks of its own. A task's workspace may hold a skill."""
+    try:
+        return any(not skill.is_relative_to(folder / "tasks") for skill in find_skills([folder], (), folder))
+    except SkillbenchError:
+        return False
