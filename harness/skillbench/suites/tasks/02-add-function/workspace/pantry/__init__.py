@@ -1,0 +1,4 @@
+from .quantities import QuantityError, format_quantity
+from .recipes import Ingredient, scale
+
+__all__ = ["Ingredient", "QuantityError", "format_quantity", "scale"]

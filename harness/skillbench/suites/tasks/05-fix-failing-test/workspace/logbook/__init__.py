@@ -1,0 +1,1 @@
+"""Distances and speeds from a ship's log."""

@@ -1,0 +1,1 @@
+"""Daily summaries of the weather station's log."""

@@ -1,0 +1,1 @@
+"""Invoices for the print shop."""

@@ -1,0 +1,1 @@
+"""Publishing for the show."""
