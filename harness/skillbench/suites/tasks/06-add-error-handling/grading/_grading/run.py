@@ -36,6 +36,7 @@ def load(target, root):
     spec = importlib.util.spec_from_file_location("checks", HERE / "checks.py")
     checks = sys.modules["checks"] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(checks)
+    checks.__unittest = True  # leaves its frames out of tracebacks, so that a failure starts with its message
     return unittest.defaultTestLoader.loadTestsFromTestCase(getattr(checks, target))
 
 
