@@ -64,7 +64,7 @@ def contrast(candidate: Values, baseline: Values, weights: Sequence[float]) -> C
             k = len(values) + 2 * w
             mean = (fsum(values) + w) / k
             # Summed about the mean, which rounding cannot make negative.
-            squares = fsum((x - mean) ** 2 for x in values) + w * (mean**2 + (1 - mean) ** 2)
+            squares = fsum([(x - mean) ** 2 for x in values]) + w * (mean**2 + (1 - mean) ** 2)
             freedom = len(values) - 1 + 2 * w
             v = w * w * squares / (k * freedom)
             centre += sign * w * mean
@@ -75,10 +75,10 @@ def contrast(candidate: Values, baseline: Values, weights: Sequence[float]) -> C
 
 def bounding_contrasts(candidate: Cells, baseline: Cells, weights: Sequence[float]) -> tuple[Contrast, Contrast]:
     """The contrasts behind the lower and the upper bound. In each, missing grades count against its claim."""
-    return (
-        contrast(_worst(candidate), _best(baseline), weights),
-        contrast(_best(candidate), _worst(baseline), weights),
-    )
+    low = contrast(_worst(candidate), _best(baseline), weights)
+    if not any(score.ungraded for cell in (*candidate, *baseline) for score in cell):
+        return low, low
+    return low, contrast(_best(candidate), _worst(baseline), weights)
 
 
 def estimate(candidate: Cells, baseline: Cells, weights: Sequence[float], alpha: float) -> Estimate:
