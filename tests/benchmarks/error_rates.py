@@ -1,131 +1,159 @@
-"""How often the verdict is wrong, beside four simpler rules. It drives the product's own decision code.
+"""How often the verdict is wrong, beside simpler rules. It drives the product's own decision code.
 
 Run: python -m tests.benchmarks.error_rates
+It prints the tables of docs/verdict.md, draws its plot, and exits with 1 if a requirement is missed.
 """
 
 import argparse
-import itertools
+import sys
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
-from math import ceil
+from functools import partial
+from operator import itemgetter
+from pathlib import Path
 
 import numpy as np
 
-from skillbench.analysis.interval import Score
-from skillbench.analysis.rule import decide
-from skillbench.core.experiment import Rule
+from tests.benchmarks.publish_rules import DOUBLED, OURS, RULES, Rates, measure, not_worse
+from tests.benchmarks.simulated_suites import LEVELS, PROMPTS, SCORINGS, SHAPES, SKEWS, grid, traps
 
-PROMPTS = (1, 2, 3, 5, 8, 12, 30)
-BASE_RATES = (0.05, 0.2, 0.5, 0.8, 0.95)
-GAINS = (0.1, 0.2, 0.3, 0.5)
-RULES = ("skillbench", "fixed size", "delta above zero", "pooled Wilson", "bootstrap over prompts")
-USUAL_REPEATS = 3
-Z = 1.959964
+PLOT = Path(__file__).parents[2] / "docs/images/power-and-cost.png"
+DELTAS = tuple(tenths / 10 for tenths in range(-3, 7))
+RUNS = 100
+HEATS = ((250, 400), (30, 2000), (4, 10_000))  # suites kept, and the fresh runs that each then gets
+POWER_HEATS = ((8, 2000),)  # power differs widely between suites, so its worst case is easy to find
+MOST_FALSE_PUBLISH, LEAST_COVERAGE, LEAST_POWER = 0.05, 0.94, {0.2: 0.82, 0.3: 0.95}
 
 
 @dataclass(frozen=True)
-class Suite:
-    prompts: int
-    assertions: int
-    base_rate: float
-    gain: float
-    shape: str
+class Results:
+    """One rule's results. A worst case is a rate and the suite that has it."""
 
-    def rates(self):
-        """Each prompt's true pass rate with the skill and without it, and its weight."""
-        swing = np.linspace(-1, 1, self.prompts) if self.prompts > 1 else np.zeros(1)
-        room = min(self.base_rate, 1 - self.base_rate - self.gain)
-        baseline = np.full(self.prompts, self.base_rate)
-        skill, weights = baseline + self.gain, np.ones(self.prompts)
-        if self.shape == "unequal prompts":
-            baseline, skill = baseline + 0.9 * room * swing, skill + 0.9 * room * swing
-            weights = 1 + np.arange(self.prompts) % 5
-        elif self.shape == "opposite effects":
-            baseline, skill = baseline - 0.9 * room * swing, skill + 0.9 * room * swing
-        return skill, baseline, weights
+    by_suite: dict
+    false_publish: tuple
+    coverage: tuple
+    hardest: dict  # by delta
 
-    def draw(self, rng, repeats):
-        """Assertions passed, by arm, prompt and repeat. Half of the answers pass or fail as a whole."""
-        rates = np.stack(self.rates()[:2])[:, :, None]
-        size = (2, self.prompts, repeats)
-        whole = self.assertions * (rng.random(size) < rates)
-        passed = np.where(rng.random(size) < 0.5, whole, rng.binomial(self.assertions, rates, size))
-        if self.shape == "skewed scores":  # one arm is all or nothing, and the other as steady as it can be
-            mean = self.assertions * rates[1]
-            passed = np.stack([whole[0], np.floor(mean) + (rng.random(size[1:]) < mean % 1)]).astype(int)
-        return passed
+    def mean(self, delta, **kind):
+        chosen = [self.by_suite[suite] for suite in grid(delta) if kind.items() <= vars(suite).items()]
+        return Rates(*np.mean(chosen, axis=0))
 
 
-def suites():
-    shapes = ("even", "unequal prompts", "opposite effects", "skewed scores")
-    for suite in itertools.starmap(Suite, itertools.product(PROMPTS, (1, 4), BASE_RATES, (0, *GAINS), shapes)):
-        needs_prompts = suite.shape in ("unequal prompts", "opposite effects") and suite.prompts == 1
-        needs_assertions = suite.shape == "skewed scores" and suite.assertions == 1
-        if suite.base_rate + suite.gain <= 1 and not needs_prompts and not needs_assertions:
-            yield suite
+def simulate(pool, rule):
+    def run(suites, runs, heat):
+        seeds = [(heat, number) for number in range(len(suites))]
+        return dict(zip(suites, pool.map(partial(measure, rule, runs), suites, seeds), strict=True))
+
+    def worst(suites, rate, heats, *, highest=False):
+        """The worst of many noisy rates is mostly noise, so the leaders are measured again, ever more closely."""
+
+        def ranked(rates):
+            return sorted(((getattr(rates[suite], rate), suite) for suite in rates), key=itemgetter(0), reverse=highest)
+
+        leaders = ranked({suite: by_suite[suite] for suite in suites})
+        for heat, (kept, runs) in enumerate(heats, 1):
+            leaders = ranked(run([suite for _, suite in leaders[:kept]], runs, heat))
+        return leaders[0]
+
+    by_suite = run([*traps(), *(suite for delta in DELTAS for suite in grid(delta))], RUNS, 0)
+    return Results(
+        by_suite,
+        worst([*traps(), *grid(0)], "published", HEATS, highest=True),
+        worst(by_suite, "covered", HEATS),
+        {delta: worst(grid(delta), "published", POWER_HEATS) for delta in LEAST_POWER},
+    )
 
 
-def ours(rule, passed, suite, weights):
-    scores = [Score(number, suite.assertions - number) for number in range(suite.assertions + 1)]
-    arms = [[[scores[number] for number in cell] for cell in arm] for arm in passed.tolist()]
-    last = decide(rule, weights.tolist(), lambda n: [[cell[:n] for cell in arm] for arm in arms]).looks[-1]
-    return *last.estimate.interval, last.answers
+def table(columns, rows):
+    lines = ["| " + " | ".join(cells) + " |" for cells in (["", *columns], *rows)]
+    return "\n".join([lines[0], "|---" * (len(columns) + 1) + "|", *lines[1:], ""])
 
 
-def wilson(hits, total):
-    reach = Z * np.sqrt(hits * (total - hits) / total + Z**2 / 4)
-    return hits / total, *((hits + Z**2 / 2 + side * reach) / (total + Z**2) for side in (-1, 1))
+def rule_rows(results):
+    def shares(name, values):
+        return [name, *(f"{value:.1%}" for value in values)]
+
+    yield shares("Useless skill published, worst suite", (each.false_publish[0] for each in results))
+    yield shares("Useless skill published, mean", (each.mean(0).published for each in results))
+    yield shares("Interval holds the truth, worst suite", (each.coverage[0] for each in results))
+    for delta in (0.1, 0.2, 0.3, 0.5):
+        yield shares(f"Published at {100 * delta:+.0f}, mean", (each.mean(delta).published for each in results))
+    for delta in LEAST_POWER:
+        yield shares(f"Published at {100 * delta:+.0f}, hardest suite", (each.hardest[delta][0] for each in results))
+    for delta in (0, 0.2, 0.5):
+        yield [f"Answers at {100 * delta:+.0f}, mean", *(f"{each.mean(delta).answers:.0f}" for each in results)]
 
 
-def others(rng, passed, suite, weights):
-    """The usual rules, at the three repeats that they are usually given."""
-    passed = passed[:, :, :USUAL_REPEATS]
-    answers, by_prompt = passed.size, (passed[0] - passed[1]).mean(axis=1) / suite.assertions
-    delta = round(np.average(by_prompt, weights=weights), 12)
-    yield delta, delta, answers
-    (a, a_low, a_high), (b, b_low, b_high) = (wilson(arm.sum(), arm.size * suite.assertions) for arm in passed)
-    yield a - b - np.hypot(a - a_low, b_high - b), a - b + np.hypot(a_high - a, b - b_low), answers
-    picks = rng.integers(suite.prompts, size=(400, suite.prompts))
-    resampled = np.average(by_prompt[picks], axis=1, weights=weights[picks])
-    yield *np.quantile(resampled, [0.025, 0.975]).round(12), answers
+def kinds():
+    for assertions, correlation in SCORINGS:
+        scoring = f"{assertions} assertions, correlation {correlation}" if assertions > 1 else "1 assertion"
+        for level in LEVELS:
+            kind = {"assertions": assertions, "correlation": correlation, "level": level}
+            yield f"{scoring}, rates near {level:.0%}", kind
+    yield from ((shape.capitalize(), {"shape": shape}) for shape in SHAPES + SKEWS)
+    yield from ((f"{prompts} prompt{'s' * (prompts > 1)}", {"prompts": prompts}) for prompts in PROMPTS)
 
 
-def measure(suite, seed, runs):
-    """For each rule: the share published, the share of intervals that hold the true delta, and mean answers."""
-    rng, weights = np.random.default_rng(seed), suite.rates()[2]
-    most = max(2, ceil(48 / suite.prompts))
-    results = []
-    for _ in range(runs):
-        passed = suite.draw(rng, max(most, USUAL_REPEATS))
-        sequential, fixed = (ours(rule, passed, suite, weights) for rule in (Rule(), Rule(runs=most)))
-        results.append([sequential, fixed, *others(rng, passed, suite, weights)])
-    low, high, answers = np.array(results).transpose(2, 0, 1)
-    return np.stack([low > 0, (low <= suite.gain) & (suite.gain <= high), answers]).mean(axis=1)
+def power_table(results):
+    columns = [(rule, delta) for rule in (OURS, DOUBLED) for delta in (0.1, 0.2, 0.3)]
+    rows = [
+        [name, *(f"{results[rule].mean(delta, **kind).published:.0%}" for rule, delta in columns)]
+        for name, kind in kinds()
+    ]
+    return table([f"{100 * delta:+.0f}{', 96 answers' * (rule == DOUBLED)}" for rule, delta in columns], rows)
+
+
+def requirements(results):
+    """Each requirement, the rate found, and whether that meets it."""
+    found = results.false_publish[0]
+    yield f"false publish at most {MOST_FALSE_PUBLISH:.0%}", found, found <= MOST_FALSE_PUBLISH
+    found = results.coverage[0]
+    yield f"coverage at least {LEAST_COVERAGE:.0%}", found, found >= LEAST_COVERAGE
+    for delta, least in LEAST_POWER.items():
+        found = results.mean(delta).published
+        yield f"mean power at least {least:.0%} at {100 * delta:+.0f}", found, found >= least
+
+
+def report(results):
+    """Print the tables and return the exit code, which only the default rule decides."""
+    ours = results[OURS]
+    print(f"{len(list(grid(0)))} suites at each of {len(DELTAS)} deltas, and {len(list(traps()))} traps\n")
+    print(table(results, rule_rows(results.values())))
+    print(power_table(results))
+    print(f"Most false publishes: {ours.false_publish[1]}\nLeast coverage: {ours.coverage[1]}")
+    for _, suite in ours.hardest.values():
+        print(f"Least power: {suite}")
+    for rule in (OURS, DOUBLED):
+        print(f"\n{rule}")
+        for name, found, is_met in requirements(results[rule]):
+            print(f"  {'met   ' if is_met else 'MISSED'} {name}: {found:.1%}")
+    return int(not all(is_met for *_, is_met in requirements(ours)))
+
+
+def regression_table(pool):
+    suites = list(grid(0))
+    noisiest = [suite.assertions == 1 and suite.level == 0.5 for suite in suites]
+    rows = []
+    for answers in (48, 96):
+        passed = np.array(list(pool.map(partial(not_worse, answers, RUNS), suites, range(len(suites)))))
+        rows.append([f"`--max-answers {answers}`", f"{passed.mean():.0%}", f"{passed[noisiest].mean():.0%}"])
+    return table(["Unchanged skill is `not_worse`, mean", "1 assertion, rates near 50%"], rows)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=1000, help="simulated runs of each suite")
-    runs, every = parser.parse_args().runs, list(suites())
+    parser.add_argument("--plot", type=Path, default=PLOT, help="where to draw power and cost")
+    path = parser.parse_args().plot
+    from tests.benchmarks.power_plot import draw  # the tests' slice needs no matplotlib
+
     with ProcessPoolExecutor() as pool:
-        found = np.array(list(pool.map(measure, every, range(len(every)), itertools.repeat(runs), chunksize=8)))
-    gains = np.array([suite.gain for suite in every])
-    published, covered, answers = found.transpose(1, 0, 2)
-    rows = {
-        "Useless skill published, worst suite": published[gains == 0].max(axis=0),
-        "Useless skill published, mean": published[gains == 0].mean(axis=0),
-        "Interval holds the truth, worst suite": covered.min(axis=0),
-        **{f"Published at +{100 * gain:.0f} points": published[gains == gain].mean(axis=0) for gain in GAINS},
-    }
-    print(f"{len(every)} suites, {sum(gains == 0)} of them with a useless skill; {runs} runs each\n")
-    print("| | " + " | ".join(RULES) + " |\n" + "|---" * (len(RULES) + 1) + "|")
-    for name, values in rows.items():
-        print(f"| {name} | " + " | ".join(f"{value:.1%}" for value in values) + " |")
-    for gain in (0, 0.5):
-        means = answers[gains == gain].mean(axis=0)
-        print(f"| Answers at +{100 * gain:.0f} points | " + " | ".join(f"{value:.0f}" for value in means) + " |")
-    print(f"\nWorst suite for skillbench: {every[np.where(gains == 0, published[:, 0], 0).argmax()]}")
+        results = {rule: simulate(pool, rule) for rule in RULES}
+        regression = regression_table(pool)
+    exit_code = report(results)
+    print(f"\n{regression}")
+    draw({rule: {delta: each.mean(delta) for delta in DELTAS} for rule, each in results.items()}, path)
+    return exit_code
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())
