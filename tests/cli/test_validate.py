@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 
-from tests.load.samples import write_skill
+from tests.load.samples import example_in, write, write_skill
 
 VAGUE = [{"prompt": prompt, "assertions": ["Is helpful"]} for prompt in ("One.", "Two.")]
 
@@ -79,3 +79,31 @@ def test_many_skills_read_in_parallel_give_the_same_as_in_one_process(project, m
     monkeypatch.setattr("os.cpu_count", lambda: 2)
     assert project.cli("validate", "--json") == alone
     assert alone.code == 2
+
+
+def test_tasks_and_scenarios_go_through_the_same_command(tmp_path):
+    write(tmp_path / "tasks/01-a/task.json", example_in("tasks-format.md", "json"))
+    write(tmp_path / "shop.yaml", example_in("scenarios-format.md", "yaml"))
+    result = validate(tmp_path, "tasks", "shop.yaml", "--verbose", "--json", "--strict")
+    assert result.returncode == 0, result.stderr
+    assert [(each["path"], each["evals"]) for each in json.loads(result.stdout)["skills"]] == [
+        ("tasks", 1),
+        ("shop.yaml", 2),
+    ]
+    for line in (
+        "tasks: 1 task, 3 assertions",
+        "command a1: `python3 -m unittest -q` exits 0 within 120 s",
+        "file    a2: README.md is unchanged",
+        "scenario refund-window (importance 4, budget $0.002)",
+        'trace   a1: find_order is called with input that matches all of "5521"',
+        "2 suites: 0 errors, 0 warnings.",
+    ):
+        assert line in result.stderr
+
+
+def test_javascript_that_cannot_be_translated_exits_2_with_its_line(tmp_path):
+    write(tmp_path / "a.yaml", "id: a\nprompt: Go.\ncheck: return eval(output);\n")
+    result = validate(tmp_path, "a.yaml")
+    assert result.returncode == 2
+    assert "a: 1 scenario" in result.stdout
+    assert "a.yaml:3:8: Scenario a: The JavaScript in 'check' is never run" in result.stdout

@@ -67,3 +67,16 @@ def only_case(skill):
 
 def messages(skill, level) -> str:
     return "\n".join(problem.message for problem in skill.problems if problem.level == level)
+
+
+def write_task(root: Path, at="tasks/01-greet", files=None, **keys) -> Path:
+    (root / ".git").mkdir(parents=True, exist_ok=True)
+    write(root / at / "task.json", {"prompt": "Fix it.", "scoring": {"checks": ["true exits 0"]}} | keys)
+    for name, content in (files or {}).items():
+        write(root / at / name, content)
+    return root / at
+
+
+def example_in(page: str, language: str) -> str:
+    text = (Path(__file__).parents[2] / "docs" / page).read_text(encoding="utf-8")
+    return text.split(f"```{language}\n")[1].split("```")[0]

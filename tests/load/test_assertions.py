@@ -134,25 +134,6 @@ def test_negative_prose_is_never_judged_as_a_positive(tmp_path, written, claim):
     assert read_one(tmp_path, written).text.startswith(claim)
 
 
-@pytest.mark.parametrize(
-    ("written", "needs"),
-    [
-        ({"type": "file_contains", "path": "a.md", "needle": "x"}, "files"),
-        ({"text": "Leaves a note.", "check": {"type": "file_matches", "path": "a.md", "pattern": "x"}}, "files"),
-        ({"type": "files_exist", "paths": ["a.md"]}, "files"),
-        ({"type": "contains", "file": "a.md", "value": "x"}, "files"),
-        ({"text": "Tests pass.", "command": "make test"}, "files"),
-        ({"type": "transcript_regex", "pattern": "git log"}, "transcript"),
-        ({"type": "expected_skill", "value": "notes"}, "transcript"),
-        ({"text": "Leaves one plan.", "check": "count", "glob": "plans/*.md"}, "files"),
-        ({"type": "contains", "target": "out/notes.md", "value": "x"}, "files"),
-    ],
-)
-def test_checks_that_need_an_agent_stay_in_the_suite(tmp_path, written, needs):
-    found = read_one(tmp_path, written)
-    assert (found.kind, found.needs) == ("agent", needs)
-
-
 def test_a_check_with_two_parts_counts_once_and_grades_both(tmp_path):
     skill = read_eval(tmp_path, assertions=[{"id": "k", "check": {"contains_any": ["a"], "not_contains": ["b"]}}])
     assert skill.assertions == 1

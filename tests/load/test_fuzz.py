@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from skillbench.core.errors import SkillbenchError
 from skillbench.core.patterns import compile_pattern
-from skillbench.load import assertion_types, dialects, read_and_lint
+from skillbench.load import dialects, read_and_lint, work_types
 from skillbench.load.jsonc import Document
 from skillbench.load.pattern_check import fault_in
 from skillbench.load.workspace_import import read_workspace
@@ -26,7 +26,8 @@ EVAL_KEYS = [*dialects.LISTS, *dialects.SECTIONS, *dialects.SINGLE_CHECKS, *dial
 COMMON_KEYS = ["id", "type", "text", "value", "pattern", "check", "path", "content", "role", "flags", "negate", "scale"]
 COMMON_KEYS += ["evals", "prompt", "input", "prompt_file", "files", "fixture", "setup", "importance", "dimensions"]
 COMMON_KEYS += ["threshold", "should_trigger", "expected_output", "assertions", "contains", "passed", "expectations"]
-WORDS = [*assertion_types.TYPE_NAMES, "", " ", ".", "*", "evals", "SKILL.md", "(", "\0", "\ud800", "Is dated."]
+COMMON_KEYS += ["command", "tool", "exit_code", "timeout", "paths", "expect", "file_exists"]
+WORDS = [*work_types.ALL_TYPE_NAMES, "", " ", ".", "*", "evals", "SKILL.md", "(", "\0", "\ud800", "Is dated."]
 PATTERN_PIECES = r"( ) (? (?P< > [ ] [[: { } 9 , \ \p \N \g \L < = ! # | * + ? a e i x V1 L u R"
 
 keys = st.sampled_from(COMMON_KEYS) | st.sampled_from(EVAL_KEYS) | st.sampled_from(WORDS)

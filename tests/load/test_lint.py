@@ -30,7 +30,7 @@ def test_a_sound_skill_has_no_problems(tmp_path):
         ({"assertions": [{"type": "contains", "value": "Export"}]}, "gives away"),
         ({"assertions": [{"type": "regex", "pattern": "(?i)export"}]}, "gives away"),
         ({"prompt": "Say: version two ships today.", "expected_output": "Version two ships today."}, "gives away"),
-        ({"assertions": [{"type": "files_exist", "paths": ["a"]}]}, "needs the files"),
+        ({"assertions": [{"type": "files_exist", "paths": ["a"]}]}, "Use --agent tools"),
         ({"files": ["a.bin"]}, "needs an agent"),
     ],
 )

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from jsonschema import Draft202012Validator
 
-from skillbench.load import read_and_lint, read_skill
+from skillbench.load import read_and_lint, read_skill, work_types
 from tests.load.samples import OWN_FORM, write_skill
 
 ROOT = Path(__file__).parents[2]
@@ -32,14 +32,32 @@ def test_the_example_in_the_docs_fits_and_passes_lint(tmp_path):
     assert read_and_lint(write_skill(tmp_path, example)).problems == ()
 
 
-@pytest.mark.parametrize(
-    ("family", "operand"), [("literal", {"value": "x"}), ("pattern", {"pattern": "x"}), ("length", {"value": 3})]
-)
-def test_every_text_type_in_the_schema_is_one_to_the_reader(tmp_path, family, operand):
+OPERANDS = {
+    "literal": {"value": "x"},
+    "pattern": {"pattern": "x"},
+    "length": {"value": 3},
+    "fileState": {"paths": ["a"]},
+    "fileLiteral": {"path": "a", "values": ["x"], "case_sensitive": True},
+    "filePattern": {"path": "a", "pattern": "x"},
+    "command": {"command": "make", "exit_code": 1, "timeout": 5, "value": "x"},
+    "tool": {"tool": "Bash", "pattern": "x"},
+}
+KINDS = {"file": "file", "command": "command", "tool": "trace", "transcript": "trace"}
+
+
+@pytest.mark.parametrize("family", OPERANDS)
+def test_every_type_in_the_schema_is_one_to_the_reader(tmp_path, family):
     for name in SCHEMA["$defs"][family]["properties"]["type"]["enum"]:
-        document = with_assertion({"type": name, **operand})
+        document = with_assertion({"type": name, **OPERANDS[family]})
         VALIDATOR.validate(document)
-        assert read_skill(write_skill(tmp_path, document)).suite.cases[0].assertions[0].kind == "text"
+        skill = read_skill(write_skill(tmp_path, document))
+        assert (skill.suite.cases[0].assertions[0].kind, skill.problems) == (KINDS.get(name.split("-")[0], "text"), ())
+
+
+def test_every_check_on_an_agents_work_is_in_the_schema_and_the_docs():
+    listed = {name for family in OPERANDS for name in SCHEMA["$defs"][family]["properties"]["type"]["enum"]}
+    page = (ROOT / "docs/evals.md").read_text(encoding="utf-8")
+    assert [name for name in work_types.NAMES if name not in listed or f"`{name}`" not in page] == []
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Read and lint skills. No model is called and no key is needed."""
+"""Read and lint skills, tasks and scenarios. No model is called and no key is needed."""
 
 import os
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from skillbench.core.base import FORMAT
 from skillbench.core.errors import ExitCode
 from skillbench.core.skill import Skill
 from skillbench.load.paths import shown
-from skillbench.load.suites import find_suites, read_suite
+from skillbench.load.suites import find_suites, kind_of, read_suite
 
 AnyPath = str | PathLike[str]
 
@@ -24,6 +24,8 @@ _MOST_PROCESSES = 8
 @dataclass(frozen=True)
 class Validation:
     skills: tuple[Skill, ...]
+    paths: tuple[Path, ...]  # of each: a scenario file is not its folder
+    kinds: tuple[str, ...]  # known even where an error leaves no suite
 
     @property
     def exit_code(self) -> ExitCode:
@@ -31,21 +33,23 @@ class Validation:
 
     def to_dict(self) -> dict[str, Any]:
         """The document that `validate --json` prints."""
-        return {"format": FORMAT, "skills": [_describe(skill) for skill in self.skills]}
+        return {"format": FORMAT, "skills": list(map(_describe, self.skills, self.paths))}
 
 
 def validate(
     paths: AnyPath | Sequence[AnyPath] = (), *, skill: str | Sequence[str] | None = None, strict: bool = False
 ) -> Validation:
-    """Check the skills at these paths, or those under skills/ and .claude/skills/.
+    """Check the skills, tasks or scenarios at these paths, or the skills under skills/ and .claude/skills/.
 
     What is wrong with a skill is among its problems; `strict` makes every warning an error.
-    Raises `SkillbenchError` only where there is no skill to check.
+    Raises `SkillbenchError` only where there is nothing to check.
     """
     places = [Path(paths)] if isinstance(paths, str | PathLike) else [Path(path) for path in paths]
     names = [skill] if isinstance(skill, str) else skill or ()
-    skills = _read_all(find_suites(places, names, Path.cwd()))
-    return Validation(tuple(map(_without_leniency, skills) if strict else skills))
+    found = find_suites(places, names, Path.cwd())
+    skills = _read_all(found)
+    checked = tuple(map(_without_leniency, skills) if strict else skills)
+    return Validation(checked, tuple(found), tuple(map(kind_of, found)))
 
 
 def _read_all(folders: list[Path]) -> list[Skill]:
@@ -65,10 +69,10 @@ def _without_leniency(skill: Skill) -> Skill:
     return skill.model_copy(update={"problems": problems})
 
 
-def _describe(skill: Skill) -> dict[str, Any]:
+def _describe(skill: Skill, path: Path) -> dict[str, Any]:
     return {
         "skill_name": skill.name,
-        "path": shown(skill.folder),
+        "path": shown(path),
         "evals": skill.evals,
         "assertions": skill.assertions,
         "problems": [problem.model_dump() | {"message": str(problem)} for problem in skill.problems],

@@ -15,7 +15,7 @@ def validate(
     verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Show how each assertion will be graded.")] = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Read and lint skills and their evals. Needs no model and no key."""
+    """Read and lint skills, tasks and scenarios. Needs no model and no key."""
     from skillbench.api.validate import validate as validate_skills
     from skillbench.render.validation import print_validation
 
@@ -23,5 +23,5 @@ def validate(
     if as_json:
         print_json(validation.to_dict())
     if verbose or not as_json:
-        print_validation(console(stderr=as_json), validation.skills, verbose)
+        print_validation(console(stderr=as_json), validation.skills, validation.kinds, verbose)
     raise typer.Exit(validation.exit_code)

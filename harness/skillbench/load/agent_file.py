@@ -9,10 +9,10 @@ from skillbench.core.base import digest
 from skillbench.core.errors import SkillbenchError
 from skillbench.core.experiment import Program
 from skillbench.core.text import did_you_mean, encodable, shorten
-from skillbench.load import limits
 from skillbench.load.files import FileError
 from skillbench.load.node import Node
 from skillbench.load.paths import absolute
+from skillbench.load.work_assertions import read_seconds
 from skillbench.load.yaml_file import YamlFile
 
 _KEYS = ("name", "command", "timeout", "skills", "description")
@@ -36,7 +36,7 @@ def read_agent_file(path: Path) -> AgentFile:
         if key not in _KEYS:
             advice = did_you_mean(key[:40], _KEYS) or f" The keys are: {', '.join(_KEYS)}."
             member.error(f"The key '{shorten(member.key, 60)}' is not known.{advice}")
-    words, timeout, skills_folder = _words(node), _timeout(node), _skills_folder(node)
+    words, timeout, skills_folder = _words(node), read_seconds(node.first(("timeout",))), _skills_folder(node)
     if node.findings.errors:
         raise SkillbenchError("\n".join(str(each) for each in node.findings.problems if each.level == "error"))
     located = [_locate(word, (path.parent, Path.cwd()), is_program=not index) for index, word in enumerate(words)]
@@ -64,15 +64,6 @@ def _words(agent: Node) -> list[str]:
         else:
             words.append(item.text if isinstance(item.value, bool) else str(item.value))
     return words
-
-
-def _timeout(agent: Node) -> float | None:
-    node = agent.first(("timeout",))
-    if node and not 0 < (node.number or 0) <= limits.SECONDS:
-        node.error(
-            f"'timeout' must be a number of seconds, above 0 and at most {limits.SECONDS:,}, not {node.excerpt}."
-        )
-    return node.number if node else None
 
 
 def _skills_folder(agent: Node) -> str:

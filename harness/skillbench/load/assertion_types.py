@@ -121,4 +121,4 @@ _BY_NAME = {kind.name: kind for kind in _TEXT_TYPES if not kind.may_be_pattern}
 TEXT_TYPES = {fold(name): kind for name, kind in _BY_NAME.items()} | {
     key: kind for kind, words in _TEXT_TYPES.items() for key in spellings(words)
 }
-TYPE_NAMES = (*_BY_NAME, "qualitative", "rubric", "file-contains", "transcript-regex")
+TYPE_NAMES = (*_BY_NAME, "qualitative", "rubric")

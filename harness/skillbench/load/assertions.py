@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from functools import lru_cache
 from typing import Literal
 
-from skillbench.core.suite import AgentAssertion, Assertion, JudgedAssertion
+from skillbench.core.suite import Assertion, JudgedAssertion
 from skillbench.core.text import did_you_mean, shorten
 from skillbench.load import assertion_types as types
 from skillbench.load import wording
@@ -17,7 +17,9 @@ from skillbench.load.dialects import Sense, is_assertion_like
 from skillbench.load.node import Node, fold
 from skillbench.load.operands import find_operand, text_checks
 from skillbench.load.rubrics import read_rubric, scored_levels
-from skillbench.load.text_assertions import check_patterns, is_negated, read_text_assertion, says_absent
+from skillbench.load.text_assertions import is_negated, read_text_assertion, says_absent
+from skillbench.load.work_assertions import WorkCheck, read_work_assertion
+from skillbench.load.work_types import ALL_TYPE_NAMES, NAMES, WORK_TYPES
 
 _NEGATIVE_SENSES = (Sense.FAULT, Sense.FORBIDDEN, Sense.EXCLUDED, Sense.BANNED_PHRASE, Sense.BANNED_PATTERN)
 _TYPE_OF_ENTRIES = {
@@ -37,6 +39,8 @@ _DETAILS = (*types.OPERAND, *types.TYPED_OPERAND, *types.NUMERIC_OPERAND, *types
 _KEYS_OF_A_CHECK = frozenset((*_KNOWN_KEYS, *_DETAILS, *TEXT_TYPES, *types.FLAGS, *types.PASS_EXAMPLES, *types.PATH))
 _TYPE_OR_PROSE = ("check", "assert", "assertion")
 _OWN_TYPES = tuple(key for key in map(fold, types.TYPE_NAMES) if key in TEXT_TYPES)
+_OWN_WORK_TYPES = tuple(map(fold, NAMES))
+_SUBJECTS = (*types.PATH, *types.COMMAND, "tool")
 _ALWAYS_ON_FILES = (*types.COMMAND, *types.GLOB)
 _LONGEST_PHRASE = 3
 
@@ -70,9 +74,11 @@ def _from_object(written: Node, sense: Sense, name: str) -> list[Assertion | Non
     prose = _prose(node)
     kind = fold(label.string) if label else ""
     _warn_of_unread_keys(node)
+    if label and node.first(_SUBJECTS) and not _needs_by_type(kind) and _is_misspelt(kind, _OWN_WORK_TYPES):
+        _refuse_type(label, label.string, "it")
+        return []
     if needs := _needs(node, kind):
-        check_patterns(node)
-        return [AgentAssertion(id=name, text=prose or shorten(written.text, 200), needs=needs)]
+        return [*read_work_assertion(WorkCheck(written, node, kind, prose, name, sense in _NEGATIVE_SENSES), needs)]
     if kind in types.JUDGED or kind == types.RUBRIC:
         prose = prose or next((each.text for each in node.each(types.OPERAND)), "")
         return [_judged(node, kind, prose, sense, name)]
@@ -92,8 +98,8 @@ def _from_object(written: Node, sense: Sense, name: str) -> list[Assertion | Non
 
 
 @lru_cache(maxsize=1024)
-def _is_misspelt(kind: str) -> bool:
-    return kind not in TEXT_TYPES and bool(get_close_matches(kind[:40], _OWN_TYPES, cutoff=0.85))
+def _is_misspelt(kind: str, known: tuple[str, ...] = _OWN_TYPES) -> bool:
+    return kind not in TEXT_TYPES and bool(get_close_matches(kind[:40], known, cutoff=0.85))
 
 
 def _has_unknown_types_as_keys(node: Node) -> bool:
@@ -110,8 +116,8 @@ def _has_unknown_types_as_keys(node: Node) -> bool:
 
 
 def _refuse_type(place: Node, name: str, operand: str) -> None:
-    nearest = did_you_mean(name[:40].lower().replace("_", "-"), types.TYPE_NAMES)
-    known = nearest or f" The types are: {', '.join(types.TYPE_NAMES)}."
+    nearest = did_you_mean(name[:40].lower().replace("_", "-"), ALL_TYPE_NAMES)
+    known = nearest or f" The types are: {', '.join(ALL_TYPE_NAMES)}."
     place.error(f'The assertion type "{shorten(name, 80)}" is not known, so {operand} cannot be checked.{known}')
 
 
@@ -156,6 +162,8 @@ def _is_polarity(node: Node) -> bool:
 
 @lru_cache(maxsize=1024)
 def _needs_by_type(kind: str) -> Literal["files", "transcript"] | None:
+    if kind in WORK_TYPES:
+        return "files" if WORK_TYPES[kind].family in ("file", "command") else "transcript"
     if types.NEEDS_FILES.match(kind) or types.NEEDS_COMMAND.match(kind):
         return "files"
     return "transcript" if kind in types.ROUTING or types.NEEDS_TRANSCRIPT.match(kind) else None

@@ -1,6 +1,6 @@
 """Finding the skills that a command is about."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from skillbench.core.errors import SkillbenchError
@@ -25,13 +25,15 @@ _USUAL_PLACES = ("skills", ".claude/skills")
 _PACKAGE = real(Path(__file__)).parent.parent
 
 
-def find_skills(paths: Sequence[Path], names: Sequence[str], cwd: Path) -> list[Path]:
+def find_skills(
+    paths: Sequence[Path], names: Sequence[str], cwd: Path, has_evals: Callable[[Path], object] = evals_file
+) -> list[Path]:
     """Skill folders, each once. One named by its path is returned even without evals, for the reader to report."""
     named = [_folder_meant_by(cwd / path) for path in paths]
     found = _unique(skill for folder in named for skill in _skills_at(folder)) if paths else _own_skills(cwd)
     if names:
-        return _select(found if found or paths else _search(_examples()), names)
-    runnable = [folder for folder in found if folder in named or evals_file(folder)]
+        return _select(found if found or paths else _search(_examples()), names, has_evals)
+    runnable = [folder for folder in found if folder in named or has_evals(folder)]
     if not runnable:
         raise SkillbenchError(_nothing_found(named, found))
     return runnable
@@ -100,7 +102,7 @@ def _unique(folders: Iterable[Path]) -> list[Path]:
     return list(first.values())
 
 
-def _select(found: Sequence[Path], names: Sequence[str]) -> list[Path]:
+def _select(found: Sequence[Path], names: Sequence[str], has_evals: Callable[[Path], object]) -> list[Path]:
     selected = []
     for name in dict.fromkeys(names):
         matches = [folder for folder in found if folder.name == name]
@@ -108,7 +110,7 @@ def _select(found: Sequence[Path], names: Sequence[str]) -> list[Path]:
             known = sorted({folder.name for folder in found})
             listing = f" The skills are: {shorten(', '.join(known), 300)}." if known else " No skills were found."
             raise SkillbenchError(f"There is no skill named '{name}'.{did_you_mean(name, known) or listing}")
-        with_evals = [folder for folder in matches if evals_file(folder)]
+        with_evals = [folder for folder in matches if has_evals(folder)]
         if not with_evals:
             missing = shown(matches[0] / EVALS_FOLDER / EVALS_FILE)
             raise SkillbenchError(f"The skill '{name}' has no evals: {missing} does not exist.")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from skillbench.core.skill import Skill
-from skillbench.core.suite import Case, Problem, Suite
+from skillbench.core.suite import AgentAssertion, Case, Problem, Suite
 from skillbench.core.text import shorten
 from skillbench.load import limits
 from skillbench.load.expectations import Expectations
@@ -66,6 +66,8 @@ class Gathering:
             node.error(
                 f"The id '{shorten(str(case.id), 60)}' is used twice: it is also that of the {self.noun} at {place}."
             )
+        if case.assertions and all(isinstance(each, AgentAssertion) for each in case.assertions):
+            node.error("It has no check that can be graded.")
         if self.lints:
             lint_grading(node, expectations)
         self.cases.append(case)

@@ -1,11 +1,14 @@
 """The pre-flight check: what would let a run go ahead, and make its verdict worth less."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from skillbench.core.skill import Skill
+from skillbench.load.files import FileError
 from skillbench.load.lint_evals import lint_evals
 from skillbench.load.lint_skill import lint_skill
 from skillbench.load.reader import read
+from skillbench.load.trigger_cases import read_triggers, trigger_files
 
 
 def read_and_lint(folder: Path) -> Skill:
@@ -15,7 +18,11 @@ def read_and_lint(folder: Path) -> Skill:
     if reading.text:
         problems += lint_skill(reading.text, reading.skill.name)
     if reading.evals:
-        lint_evals(reading.evals, reading.names)
+        lint_evals(reading.evals, reading.names, reading.text.overlay.text if reading.text else "")
         problems += reading.evals.root.findings.problems
+    with suppress(FileError):
+        if trigger_files(reading.skill.folder):  # their faults stop `triggers`, but not `run`
+            faults = (each for each in read_triggers(reading.skill.folder).problems if each not in problems)
+            problems += [each.model_copy(update={"level": "warning"}) for each in faults]
     ordered = sorted(dict.fromkeys(problems), key=lambda each: (each.file, each.line or 0, each.column or 0))
     return reading.skill.model_copy(update={"problems": tuple(ordered)})

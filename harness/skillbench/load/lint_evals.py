@@ -3,7 +3,15 @@
 import re
 from collections.abc import Collection, Iterator
 
-from skillbench.core.suite import AgentAssertion, Assertion, JudgedAssertion, Task, TextAssertion
+from skillbench.core.suite import (
+    Assertion,
+    FileAssertion,
+    JudgedAssertion,
+    Task,
+    TextAssertion,
+    TraceAssertion,
+    WorkspaceAssertion,
+)
 from skillbench.core.text import shorten
 from skillbench.load import wording
 from skillbench.load.evals import Entry, EvalsFile
@@ -37,7 +45,7 @@ _IS_CALLED = re.compile(
 _TELLING_LENGTH = 20
 
 
-def lint_evals(file: EvalsFile, skill_names: Collection[str]) -> None:
+def lint_evals(file: EvalsFile, skill_names: Collection[str], skill_text: str) -> None:
     """Adds its warnings to the file's findings."""
     first_with: dict[Task, Entry] = {}
     for entry in file.kept:
@@ -46,7 +54,7 @@ def lint_evals(file: EvalsFile, skill_names: Collection[str]) -> None:
         positive = [assertion for assertion in entry.case.assertions if not _is_negative(assertion)]
         _lint_assertions(entry)
         _lint_prompt(entry, positive, skill_names)
-        _lint_needs(entry)
+        _lint_needs(entry, skill_text)
     if len(first_with) == 1:
         file.root.warn("There is only one prompt to run. With fewer than two, the verdict is about that prompt alone.")
 
@@ -79,6 +87,10 @@ def _is_negative(assertion: Assertion) -> bool:
     if isinstance(assertion, TextAssertion):
         is_length = assertion.is_pattern and _AT_MOST.search(assertion.operands[0]) is not None
         return (assertion.require == "none") != is_length
+    if isinstance(assertion, FileAssertion):
+        return _is_negative(assertion.content) if assertion.content else assertion.expect in ("absent", "unchanged")
+    if isinstance(assertion, TraceAssertion):
+        return not assertion.used or (assertion.match is not None and _is_negative(assertion.match))
     return isinstance(assertion, JudgedAssertion) and wording.is_negative(assertion.text)
 
 
@@ -119,11 +131,24 @@ def _literals(assertion: TextAssertion) -> Iterator[str]:
         yield operand if not assertion.is_pattern else words if words.replace(" ", "").isalnum() else ""
 
 
-def _lint_needs(entry: Entry) -> None:
+def _lint_needs(entry: Entry, skill_text: str) -> None:
+    task = entry.case.task
+    told = "\n".join([task.prompt, task.context, skill_text, *(fixture.name for fixture in task.fixtures)]).casefold()
     for assertion, node in entry.expectations.assertions:
-        if isinstance(assertion, AgentAssertion):
-            needs = "the files that an agent leaves" if assertion.needs == "files" else "an agent's transcript"
-            node.warn(f"The assertion '{shorten(assertion.text, 60)}' needs {needs}. A run with no agent skips it.")
-    for fixture in entry.case.task.fixtures:
+        if isinstance(assertion, WorkspaceAssertion | TraceAssertion):
+            message = "Checks on files, commands and tools are skipped in a run with no agent. Use --agent tools."
+            node.warn(message, topic="needs an agent")
+        if isinstance(assertion, FileAssertion) and (path := _unheard_of(assertion, told)):
+            cause = "neither the prompt, its files nor the skill names it, so an agent is unlikely to leave it"
+            node.warn(f"The path '{shorten(path, 60)}' is checked, but {cause}. Paths start at the workspace's root.")
+    for fixture in task.fixtures:
         if fixture.kind == "binary":
-            entry.node.warn(f"The file '{fixture.name}' is neither text nor an image, so this eval needs an agent.")
+            cause = f"The file '{fixture.name}' is neither text nor an image, so this eval needs an agent."
+            entry.node.warn(f"{cause} Use --agent tools.")
+
+
+def _unheard_of(assertion: FileAssertion, told: str) -> str | None:
+    """Other harnesses keep the workspace under `work/`, or the reply in `result.txt`."""
+    starts = {path: "".join(path.partition("/")[:2]).casefold() for path in assertion.paths}
+    unknown = (path for path, start in starts.items() if start not in told and not set(start) & set("*?["))
+    return next(unknown, None) if assertion.expect != "absent" else None

@@ -93,7 +93,8 @@ def _needs(file: SkillFile) -> Iterator[Finding]:
     if "allowed-tools" in file.fields and file.fields["allowed-tools"].text != "":
         signs["tools"] = (file.fields["allowed-tools"].line, "allowed-tools")
     for need, (line, sign) in signs.items():
-        yield line, f"The skill seems to need {need} ('{sign}'), so one reply without an agent may not show its worth."
+        advice = " Use --agent tools." if need == "tools" else ""
+        yield line, f"The skill seems to need {need} ('{sign}'), so one reply may not show its worth.{advice}"
 
 
 def _references(text: SkillText) -> Iterator[Finding]:

@@ -19,7 +19,7 @@ from skillbench.load.paths import is_folder, repository_of
 from skillbench.load.prompts import has_prompt, read_task
 from skillbench.load.tasks import read_difficulty
 from skillbench.load.trees import list_folder
-from skillbench.load.yaml_file import YamlFile
+from skillbench.load.yaml_file import YamlFile, as_written
 
 YAML_SUFFIXES = (".yaml", ".yml")
 
@@ -91,6 +91,8 @@ def _id(node: Node, number: int, prefix: str) -> str | int:
 
 def _case(node: Node, case_id: str | int, shared: dict[str, Tool], files: FixtureReader) -> tuple[Case, Expectations]:
     errors_before = node.findings.errors
+    for given in node.each((*dialects.PROMPT, *dialects.CONTEXT)):
+        given.value = as_written(given.value)
     task = read_task(node, files, is_run=True)
     if not task.prompt and node.findings.errors == errors_before:
         is_agent = "command" in node.fields

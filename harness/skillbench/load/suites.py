@@ -61,6 +61,8 @@ def read_suite(path: Path, *, lints: bool = False) -> Skill:
 
 
 def kind_of(path: Path) -> Kind:
+    if path in (BUILTIN_TASKS, BUILTIN_SCENARIOS):
+        return "tasks" if path == BUILTIN_TASKS else "scenarios"
     if not is_folder(path):
         return "scenarios" if path.suffix.lower() in YAML_SUFFIXES else "skill"
     if not skill_file(path) and not evals_file(path):

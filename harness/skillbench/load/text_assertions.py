@@ -53,7 +53,7 @@ def read_text_assertion(
 
 
 def check_patterns(node: Node) -> None:
-    """For an assertion that only an agent run can grade: its patterns must compile all the same."""
+    """For an assertion that is not graded: its patterns must compile all the same."""
     for operand in node.each(types.PATTERN_OPERAND):
         for item in operand.items:
             is_glob = item.string.startswith("*")

@@ -10,6 +10,7 @@ from skillbench.core.errors import SkillbenchError
 from skillbench.core.suite import Problem, Task
 from skillbench.core.text import count, shorten
 from skillbench.load import dialects, limits
+from skillbench.load.discovery import find_skills
 from skillbench.load.eval_list import find_entries
 from skillbench.load.expectations import Names
 from skillbench.load.files import FileError, read_text
@@ -17,7 +18,7 @@ from skillbench.load.fixtures import FixtureReader
 from skillbench.load.jsonc import Document
 from skillbench.load.node import Node, fold, spellings
 from skillbench.load.overlay import read_skill_text, refuse_if_outside
-from skillbench.load.paths import EVALS_FOLDER, absolute, evals_file, is_folder, repository_of, shown
+from skillbench.load.paths import EVALS_FOLDER, absolute, evals_file, is_folder, repository_of
 from skillbench.load.prompts import has_prompt, read_task
 from skillbench.load.trees import list_folder
 from skillbench.load.triggers import must_not_trigger, says_whether_to_trigger
@@ -42,6 +43,11 @@ class Triggers:
     notes: tuple[str, ...] = ()  # how they were read, where a report should say so
     problems: tuple[Problem, ...] = ()
     sources: tuple[Path, ...] = ()
+
+
+def find_trigger_skills(paths: Sequence[Path], names: Sequence[str], cwd: Path) -> list[Path]:
+    """As `find_skills`, but a file of trigger prompts will do for evals."""
+    return find_skills(paths, names, cwd, lambda folder: evals_file(folder) or trigger_files(folder))
 
 
 def read_trigger_cases(folder: Path) -> tuple[TriggerCase, ...]:
@@ -100,7 +106,7 @@ class _Reader:
             self._read_file(root, is_main=path == main)
             # What else is odd about the evals is for their own reader to say.
             self.problems += [each for each in root.findings.problems if path != main or each.level == "error"]
-        if not self.cases and not self.problems:
+        if not self.cases and all(problem.level != "error" for problem in self.problems):
             form = '[{"query": "...", "should_trigger": true}]'
             cause = f"The skill has no prompts to try. Put a list such as {form} in this file."
             raise FileError(self._folder / EVALS_FOLDER / "triggers.json", cause)
@@ -122,7 +128,7 @@ class _Reader:
         places = {node.address for node, _ in listed}
         evals = [(node, None) for node in (find_entries(root) if is_main else ()) if node.address not in places]
         if not is_main and not listed:
-            root.warn(f"No prompt is read from {shown(root.findings.document.path)}. Each needs a 'query'.")
+            root.warn("No prompt is read from this file. Each needs a 'query'.")
         if len(self.cases) + len(evals) + len(listed) > limits.EVALS:
             raise FileError(root.findings.document.path, f"There are more than the limit of {limits.EVALS:,} prompts.")
         self._add_all(evals, names, files, are_evals=True)

@@ -19,6 +19,7 @@ _TAGS = (None, "!", *(_STANDARD_TAG + name for name in ("str", "int", "float", "
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _DECIMAL = re.compile(r"[-+]?(?:[0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))(?:[eE][-+]?[0-9]+)?")
+_QUOTE_A_TAG = "Put quotes round text that starts with '!'."
 _ADVICE = {
     "mapping values are not allowed": "Put quotes round text that has ': ' in it, or check the indentation.",
     "found unknown escape": "Use single quotes round text that has a backslash.",
@@ -82,6 +83,8 @@ class YamlFile:
         mark = (error.context_mark if is_unclosed else None) or error.problem_mark
         line, column = (mark.line + 1, mark.column + 1) if mark else (1, 1)
         advice = next((f" {advice}" for start, advice in _ADVICE.items() if problem.startswith(start)), "")
+        if "a tag" in (error.context or ""):
+            advice = f" {_QUOTE_A_TAG}"
         return FileError(self.path, f"Not valid YAML at line {line}: {problem}.{advice}", line, column)
 
     def _read(self, event: yaml.Event, depth: int) -> _Value:
@@ -96,13 +99,12 @@ class YamlFile:
             return found
         if (tag := getattr(event, "tag", None)) not in _TAGS:
             written = shorten(str(tag).replace(_STANDARD_TAG, "!!"), 60)
-            advice = "Put quotes round text that starts with '!'."
-            raise FileError(self.path, f"The YAML tag '{written}' is not allowed. {advice}", *place)
+            raise FileError(self.path, f"The YAML tag '{written}' is not allowed. {_QUOTE_A_TAG}", *place)
         before = self._values, self._characters
         self._spend(1, len(getattr(event, "value", "")), depth, place)
         if isinstance(event, yaml.ScalarEvent):
             if tag == "!":  # as in `check: ! output.includes("x")`, which would lose its negation
-                raise FileError(self.path, "YAML drops this '!'. Put quotes round text that starts with it.", *place)
+                raise FileError(self.path, f"YAML drops this '!'. {_QUOTE_A_TAG}", *place)
             found = _Value(_scalar(event), place)
         elif isinstance(event, yaml.SequenceStartEvent):
             found = _sequence(self._members(depth), place)
@@ -148,6 +150,15 @@ class YamlFile:
         if self._values > limits.YAML_VALUES or self._characters > limits.TEXT_FILE_BYTES:
             limit = f"{limits.YAML_VALUES:,} values or {limits.TEXT_FILE_BYTES // limits.MB} MB"
             raise FileError(self.path, f"With its aliases written out, the YAML is past the limit of {limit}.", *place)
+
+
+def as_written(value: object) -> object:
+    """For a model to read: `3.10` becomes text, rather than the number 3.1."""
+    if isinstance(value, dict):
+        return {key: as_written(member) for key, member in value.items()}
+    if isinstance(value, list):
+        return [as_written(member) for member in value]
+    return str(value) if isinstance(value, float) and str(value) != repr(value) else value
 
 
 def _sequence(items: list[_Value], place: tuple[int, int]) -> _Value:
