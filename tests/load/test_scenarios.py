@@ -66,6 +66,8 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
         ("id: a\nprompt: Say: this", 2, "Put quotes"),
         ('id: a\nprompt: "open\ncheck: x\n', 2, "closing quote"),
         ("id: a\ncontext:\n\tb: 1", 3, "not tabs"),
+        ("id:\xa0a\nprompt: Go.", 2, "Line 1 has a no-break space"),
+        ("```yaml\nid: a\n```", 1, "Markdown fence"),
         ("id: a\nprompt: \x07", 2, "control character"),
         ("id: a\nprompt: !!python/object/apply:os.getcwd []", 2, "is not allowed"),
         ('prompt: Go.\ncheck: !output.includes("x")', 2, "Put quotes"),
@@ -134,6 +136,16 @@ def test_only_required_tools_are_offered(tmp_path):
     )
     assert (list(both), none) == (["get", "put"], {})
     assert some == {"get": SCHEMA, "other": {"type": "object", "properties": {}}}
+
+
+def test_files_come_from_beside_the_scenario_but_never_from_the_home_folder(tmp_path, monkeypatch):
+    write(tmp_path / "data/a.txt", "x")
+    text = SOUND + "files: [data/a.txt]"
+    assert [file.content for file in only_case(read(tmp_path, text)).task.fixtures] == ["x"]
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    assert "outside the repository" in messages(read(tmp_path, text), "error")
+    assert read(tmp_path, SOUND).suite
 
 
 def test_a_folder_is_one_suite(tmp_path):

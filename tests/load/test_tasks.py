@@ -98,6 +98,7 @@ def test_a_list_of_setup_commands_stops_at_the_first_failure(tmp_path):
         ({"scoring": {"automated": True}}, "nothing to grade"),
         ({"scoring": {"checks": [{"type": "file_count", "path": "a"}]}}, "no check that can be graded"),
         ({"scoring": {"checks": ["make exits 300"]}}, "can never pass"),
+        ({"scoring": {"checks": ["make exits 0 and lint exits 0"]}}, "a check of its own"),
         ({"setup": [{"run": "make"}]}, "'setup' must be a shell command"),
         ({"files": {"workspace/sub/.GIT/config": ""}}, "Git's own files"),
         ({"files": {"grading/.git": "gitdir: .."}}, "Git's own files"),
@@ -143,6 +144,13 @@ def test_links_that_are_refused(tmp_path, target, cause):
     folder = write_task(tmp_path / "repo", files={"workspace/a": "", "expected/a": ""})
     (folder / "workspace/link").symlink_to(target)
     assert cause in messages(read_suite(folder), "error")
+
+
+@posix
+def test_a_task_that_is_its_own_repository_cannot_reach_its_neighbours(tmp_path):
+    folder = write_task(tmp_path / "task", at=".", files={"workspace/a": ""})
+    (folder / "workspace/link").symlink_to(write(tmp_path / "secret", ""))
+    assert "leaves the repository" in messages(read_suite(folder), "error")
 
 
 @posix

@@ -41,9 +41,14 @@ def test_the_spellings(tmp_path, name, content):
 
 
 def test_what_is_assumed_is_noted_and_gives_way_to_what_is_said(tmp_path):
-    folder = write_skill(tmp_path, [{"prompt": "No."}, {"prompt": "Also."}])
+    folder = write_skill(
+        tmp_path,
+        [{"prompt": "No."}, {"prompt": "Also."}, {"prompt": ""}],
+        files={"evals/queries.json": [{"query": "SELECT 1"}]},
+    )
     assert read_triggers(folder).notes == (
         "2 ordinary evals taken to call for the skill.",
+        "1 eval left out because the prompt is missing or empty.",
         "No prompt has should_trigger false, so needless loading is not measured.",
     )
     write_skill(tmp_path, None, files={"evals/triggers.json": PAIR})

@@ -58,6 +58,7 @@ def test_files(tmp_path, written, settings):
     ("written", "glob"),
     [
         ({"type": "file-exists", "path": "out/"}, "out/**"),
+        ({"type": "file-exists", "path": "./a.md"}, "./a.md"),
         ({"type": "dir_exists", "path": "out"}, "out/**"),
         ({"type": "file-exists", "path": "./out\\a.md"}, "out/a.md"),
         ({"type": "file-exists", "path": "out/**/report.*"}, "out/**/report.*"),

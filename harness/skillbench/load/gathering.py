@@ -13,12 +13,13 @@ from skillbench.load.expectations import Expectations
 from skillbench.load.files import FileError
 from skillbench.load.lint_evals import lint_grading
 from skillbench.load.node import Document, Findings, Node
-from skillbench.load.paths import is_inside, repository_of, shown
+from skillbench.load.paths import is_inside, shown
 
 
 @dataclass
 class Gathering:
     folder: Path
+    repository: Path  # nothing outside it is read
     noun: str
     lints: bool = False
     cases: list[Case] = field(default_factory=list)
@@ -47,7 +48,7 @@ class Gathering:
             self._problems.append(error.as_problem())
 
     def admit(self, path: Path) -> Path:
-        if not is_inside(path, repository_of(self.folder)):
+        if not is_inside(path, self.repository):
             raise FileError(path, "This is a link that leaves the repository, so it is refused.")
         self.sources.append(path)
         return path
@@ -73,6 +74,7 @@ class Gathering:
         self.cases.append(case)
         self._assertions += len(case.assertions)
         self._size += sum(len(file.content) for file in (*case.task.files, *case.task.fixtures, *case.grading))
+        self._size += sum(len(tool.model_dump_json()) for tool in case.task.tools)  # shared ones are stored with each
 
     def skill(self, suite: Suite) -> Skill:
         problems = [*self._problems, *(problem for each in self._findings for problem in each.problems)]

@@ -51,19 +51,23 @@ def evals_file(folder: Path) -> Path | None:
     return next((path for path in (folder / EVALS_FOLDER / EVALS_FILE, folder / EVALS_FILE) if exists(path)), None)
 
 
+def too_wide(folder: Path) -> tuple[str, str]:
+    return os.path.expanduser("~"), folder.anchor  # noqa: PTH111 - Path.home can raise
+
+
 def repository_of(folder: Path) -> Path:
     """The git work tree; without one, the folder that holds `skills/`; failing that, the skill itself.
 
     The home folder never counts, so a personal skill cannot reach the keys that are kept there.
     """
-    too_wide = (os.path.expanduser("~"), folder.anchor)  # noqa: PTH111 - Path.home can raise
+    wide = too_wide(folder)
     for parent in (folder, *folder.parents):
-        if str(parent) not in too_wide and os.path.lexists(f"{parent}/.git"):
+        if str(parent) not in wide and os.path.lexists(f"{parent}/.git"):
             return real(parent)
     for parent in folder.parents[:2]:
         if parent.name == "skills":
             project = parent.parent.parent if parent.parent.name == ".claude" else parent.parent
-            return real(parent if str(project) in too_wide else project)
+            return real(parent if str(project) in wide else project)
     return real(folder)
 
 

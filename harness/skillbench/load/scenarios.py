@@ -15,7 +15,7 @@ from skillbench.load.gathering import Gathering
 from skillbench.load.js_check import read_check
 from skillbench.load.mock_tools import declared_tools, offered_tools
 from skillbench.load.node import Node, spellings
-from skillbench.load.paths import is_folder, repository_of
+from skillbench.load.paths import is_folder, real, repository_of, too_wide
 from skillbench.load.prompts import has_prompt, read_task
 from skillbench.load.tasks import read_difficulty
 from skillbench.load.trees import list_folder
@@ -40,7 +40,10 @@ def scenario_files(folder: Path) -> list[Path]:
 
 def read_scenarios(path: Path, name: str, *, lints: bool = False) -> Skill:
     """A file, or every YAML file in a folder. Never raises on bad input."""
-    gathering = Gathering(path if is_folder(path) else path.parent, "scenario", lints)
+    folder = path if is_folder(path) else path.parent
+    # A file that was saved in the home folder cannot reach the keys that are kept there.
+    repository = real(path) if str(folder) in too_wide(folder) else repository_of(folder)
+    gathering = Gathering(folder, repository, "scenario", lints)
     with gathering.reporting():
         files = scenario_files(path) if is_folder(path) else [path]
         if not files:
@@ -54,7 +57,7 @@ def read_scenarios(path: Path, name: str, *, lints: bool = False) -> Skill:
 
 def _read_file(path: Path, gathering: Gathering, id_prefix: str) -> None:
     root = gathering.root(YamlFile(path))
-    files = FixtureReader(path, path.parent, repository_of(path.parent), None)
+    files = FixtureReader(path, path.parent, gathering.repository, None)
     entries = list(_entries(root))
     if not entries:
         root.error("The file has no scenarios. Each needs an 'id', a 'prompt', and 'assertions' or a 'check'.")

@@ -90,10 +90,9 @@ def _other_suites(given: Path, cwd: Path) -> list[Path]:
     path = real(path)
     if kind_of(path) == "tasks":
         return [path]
-    if _has_skills(path):
-        return []
     inside = [path / kind for kind in ("tasks", "scenarios") if kind_of(path / kind) == kind]
-    return inside[:1] or ([path] if kind_of(path) == "scenarios" else [])
+    found = inside[:1] or ([path] if kind_of(path) == "scenarios" else [])
+    return [] if not found or _has_skills(path) else found
 
 
 def _suite_of_file(path: Path) -> list[Path]:

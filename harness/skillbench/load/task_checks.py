@@ -10,9 +10,10 @@ from skillbench.load.dialects import Sense
 from skillbench.load.expectations import Expectations, assertion_id, with_unique_ids
 from skillbench.load.node import Node
 
-_EXITS = re.compile(r"(.*\S)\s+exits\s+(?:with\s+)?(?:(?:exit\s+)?(?:code|status)\s+)?([0-9]{1,9})\.?", re.I | re.S)
+_EXITS = re.compile(r"(.*\S)\s++exits\s+(?:with\s+)?(?:(?:exit\s+)?(?:code|status)\s+)?([0-9]{1,9})\.?", re.I | re.S)
 # "The script exits 1" is a claim for the judge: no program is called `The`.
 _SENTENCE = re.compile(r"(?:the|an?|it|its|all|each|every|running|calling|when|on|with|given|after)\s", re.I)
+_JOINED = re.compile(r"\sexits [0-9]+(?:,? (?:and|or|then)|,) ")
 _LISTS = ("checks", "assertions")
 
 
@@ -50,6 +51,9 @@ def _read_check(node: Node, name: str, is_command: bool) -> list[Assertion]:
     if _SENTENCE.match(command):
         node.warn(f"'{shorten(text, 60)}' reads as a sentence, so the judge decides it. A command must stand alone.")
         return read_assertion(node, Sense.CLAIM, name)
+    if _JOINED.search(command):
+        node.error(f"'{shorten(text, 60)}' holds several commands. Give each a check of its own.")
+        return []
     if not exits:
         node.warn(f"'{shorten(text, 60)}' is run as a command. End it with 'exits 0' to say so.")
     if code > limits.EXIT_CODE or "\0" in command:

@@ -50,12 +50,12 @@ def reference_solution(task_folder: Path) -> tuple[Fixture, ...]:
     folder = absolute(task_folder)
     if not is_folder(folder / _EXPECTED):
         raise SkillbenchError(f"The task {folder.name} has no reference solution: it has no {_EXPECTED}/ folder.")
-    return read_tree(folder / _EXPECTED, list_tree(folder / _EXPECTED, repository_of(folder.parent)))
+    return read_tree(folder / _EXPECTED, list_tree(folder / _EXPECTED, repository_of(folder)))
 
 
 def read_tasks(folder: Path, name: str, *, lints: bool = False) -> Skill:
     """Never raises on bad input."""
-    gathering = Gathering(folder, "task", lints)
+    gathering = Gathering(folder, repository_of(folder), "task", lints)
     folders = []
     with gathering.reporting():
         found = task_folders(folder)
@@ -114,7 +114,7 @@ def _files(folder: Path, part: str, gathering: Gathering) -> tuple[Fixture, ...]
         return ()
     if not is_folder(top):
         raise FileError(top, "This must be a folder.")
-    paths = list_tree(top, repository_of(folder.parent))
+    paths = list_tree(top, gathering.repository)
     secrets = [real(folder) / name for name in (_EXPECTED, _GRADING, TASK_FILE)] if part == _WORKSPACE else []
     for path in paths.values():
         if any(real(path).is_relative_to(secret) for secret in secrets):

@@ -70,11 +70,11 @@ def read_triggers(folder: Path) -> Triggers:
 
 
 def trigger_files(folder: Path) -> list[Path]:
-    """Those in evals/ are known by name. Beside SKILL.md, a file may be the skill's own data, so it must say so too."""
+    """`queries.json` may be a fixture, and `triggers.json` beside SKILL.md the skill's own data: those must say so."""
     found = []
     for place in filter(is_folder, (folder / EVALS_FOLDER, folder)):
         names = (name for name in list_folder(place) if _FILE_NAME.fullmatch(name) and not _NOT_QUERIES.search(name))
-        found += [place / name for name in names if place != folder or _says_so(place / name)]
+        found += [place / name for name in names if (place != folder and "trigger" in name) or _says_so(place / name)]
     return found
 
 
@@ -95,6 +95,7 @@ class _Reader:
         self._names = [folder.name]
         self._ids = Names()
         self._assumed: set[Task] = set()
+        self._without_prompt = 0
 
     def read(self) -> None:
         self._names.append(read_skill_text(self._folder, self._repository).skill_file.value("name"))
@@ -114,6 +115,8 @@ class _Reader:
     def notes(self) -> Iterator[str]:
         if self._assumed:
             yield f"{count(len(self._assumed), 'ordinary eval')} taken to call for the skill."
+        if self._without_prompt:
+            yield f"{count(self._without_prompt, 'eval')} left out because the prompt is missing or empty."
         wanted = {case.should_trigger for case in self.cases.values()}
         if wanted == {True}:
             yield "No prompt has should_trigger false, so needless loading is not measured."
@@ -149,6 +152,8 @@ class _Reader:
                 self._add(node, name, task, not is_negative and group is not False, is_stated)
             elif not are_evals:
                 node.error("The entry has no prompt. Give it a 'query'.")
+            else:
+                self._without_prompt += 1
 
     def _add(self, node: Node, name: str, task: Task, should_trigger: bool, is_stated: bool) -> None:
         """A prompt counts once, however often it is listed."""

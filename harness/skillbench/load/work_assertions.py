@@ -25,8 +25,8 @@ from skillbench.load.text_assertions import check_patterns, is_negated, read_tex
 from skillbench.load.work_types import MATCHING, WORK_TYPES, WorkType
 
 _ONLY_TRIGGERING = "it says only which skill was loaded, which the baseline cannot match. `triggers` measures that"
-_NOT_A_GLOB = re.compile(r"[\0$|]|\{.*\}|<.*>|\.\*[^/]|\\\.|^[~^]")
-_PLACEHOLDER = re.compile(r"\{\{.*\}\}|(?<!\$)\{[a-z_]+\}")
+_NOT_A_GLOB = re.compile(r"[\0$|{<]|\.\*[^/]|\\\.|^[~^]")
+_PLACEHOLDER = re.compile(r"\{\{[^{}]*\}\}|(?<!\$)\{[a-z_]+\}")
 _SKILL_FILE = re.compile(r"SKILL\\?\.md")
 _FILE_WORDS = {"present": "exists", "absent": "does not exist", "changed": "is changed", "unchanged": "is unchanged"}
 _OPPOSITES: dict[str, Literal["present", "absent"]] = {"present": "absent", "absent": "present"}
@@ -146,7 +146,10 @@ def _glob(node: Node, is_folder: bool) -> str:
         raise _UnfaithfulError(f"{node.excerpt} is not a path or a glob")
     if path.anchor or ".." in path.parts:
         raise _UnfaithfulError(f"{node.excerpt} is outside the workspace")
-    return path.as_posix() + ("/**" if is_folder or node.string.endswith("/") else "")
+    if is_folder or node.string.endswith("/"):
+        return f"{path.as_posix()}/**"
+    is_at_root_only = len(path.parts) == 1 and node.string.startswith(("./", ".\\"))
+    return f"./{path}" if is_at_root_only else path.as_posix()
 
 
 def _command(check: WorkCheck, kind: WorkType) -> list[Assertion]:
@@ -168,9 +171,12 @@ def _command(check: WorkCheck, kind: WorkType) -> list[Assertion]:
         command = command.model_copy(update={"seconds": seconds})
     subject = f"{shorten(command.command, 200)} exits {command.exit_code}"
     matches = _matches(check, node, kind.text_type, is_needed=bool(kind.text_type))
-    texts = [_described(check, f"{subject}, and its output" if each else subject, each) for each in matches or [None]]
-    outputs = zip(texts, matches or [None], strict=True)
-    return [command.model_copy(update={"text": text, "output": output}) for text, output in outputs]
+    if not matches:
+        return [command.model_copy(update={"text": check.prose or subject})]
+    return [
+        command.model_copy(update={"text": _described(check, f"{subject}, and its output", each), "output": each})
+        for each in matches
+    ]
 
 
 def _exit_code(check: Node) -> int:

@@ -19,11 +19,13 @@ _TAGS = (None, "!", *(_STANDARD_TAG + name for name in ("str", "int", "float", "
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _DECIMAL = re.compile(r"[-+]?(?:[0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))(?:[eE][-+]?[0-9]+)?")
+_ODD_SPACE = re.compile(r"^ *(?:[\w-]+:|-)?\xa0", re.MULTILINE)
 _QUOTE_A_TAG = "Put quotes round text that starts with '!'."
 _ADVICE = {
     "mapping values are not allowed": "Put quotes round text that has ': ' in it, or check the indentation.",
     "found unknown escape": "Use single quotes round text that has a backslash.",
     "found character '\\t'": "Indent with spaces, not tabs.",
+    "found character '`'": "Remove a Markdown fence (```), or put quotes round text that starts with a backtick.",
     "found character": "Put quotes round text that starts with it.",
     "found unexpected end of stream": "Is a closing quote missing?",
     "expected <block end>": "Check the indentation, and the quotes on this line.",
@@ -60,7 +62,7 @@ class YamlFile:
             self._events: Iterator[yaml.Event] = yaml.parse(text, yaml.SafeLoader)
             documents = [self._read(event, 0) for event in self._events if isinstance(event, yaml.NodeEvent)]
         except yaml.MarkedYAMLError as error:
-            raise self._syntax_error(error) from None
+            raise self._syntax_error(error, text) from None
         except yaml.reader.ReaderError as error:
             line = text.count("\n", 0, error.position) + 1
             raise FileError(path, f"Not valid YAML at line {line}: it has a control character.", line) from None
@@ -77,12 +79,15 @@ class YamlFile:
             found = found.members.get(step, found)
         return found.place
 
-    def _syntax_error(self, error: yaml.MarkedYAMLError) -> FileError:
+    def _syntax_error(self, error: yaml.MarkedYAMLError, text: str) -> FileError:
         problem = error.problem or ""
         is_unclosed = "end of stream" in problem or "<stream end>" in problem or "could not find expected" in problem
         mark = (error.context_mark if is_unclosed else None) or error.problem_mark
         line, column = (mark.line + 1, mark.column + 1) if mark else (1, 1)
         advice = next((f" {advice}" for start, advice in _ADVICE.items() if problem.startswith(start)), "")
+        if odd := _ODD_SPACE.search(text):
+            number = text.count("\n", 0, odd.start()) + 1
+            advice += f" Line {number} has a no-break space where YAML needs a plain one."
         if "a tag" in (error.context or ""):
             advice = f" {_QUOTE_A_TAG}"
         return FileError(self.path, f"Not valid YAML at line {line}: {problem}.{advice}", line, column)
