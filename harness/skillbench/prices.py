@@ -25,7 +25,7 @@ def _price_of(model: Model, overrides: Mapping[str, Rates]) -> Price | None:
             return Price(tiers=(overrides[name],))
     if model.provider == "local":
         return _FREE
-    return None if model.provider == "ollama" else _listed(model)
+    return None if model.provider in ("ollama", "agent") else _listed(model)
 
 
 def _listed(model: Model) -> Price | None:

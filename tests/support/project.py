@@ -32,6 +32,11 @@ class Result:
         return skill
 
     @property
+    def arm(self):
+        [arm] = self.json["arms"]
+        return arm
+
+    @property
     def said(self):
         """Both streams on one line, since the terminal wraps."""
         return " ".join(f"{self.out} {self.err}".split())
@@ -50,6 +55,19 @@ class Project:
         self.write(f"skills/{name}/SKILL.md", f"---\nname: {name}\ndescription: For tests.\n---\n{body}\n")
         self.write(f"skills/{name}/evals/evals.json", json.dumps({"skill_name": name, "evals": evals}, indent=1))
         return self.root / "skills" / name
+
+    def task(self, name="greet", checks=("test -f hello.txt exits 0",), files=None, **fields):
+        """`files` are by path from the task's folder, such as workspace/a.py or grading/check.py."""
+        task = {"id": name, "name": name, "difficulty": "easy", "prompt": f"Please {name}.", **fields}
+        self.write(f"tasks/{name}/task.json", json.dumps({**task, "scoring": {"automated": True, "checks": checks}}))
+        for path, text in (files or {"workspace/README.md": "A project.\n"}).items():
+            self.write(f"tasks/{name}/{path}", text)
+
+    def agent(self, script, name="mine", **fields):
+        """An agent's YAML file that runs this Python script."""
+        self.write(f"{name}.py", script)
+        self.write(f"{name}.yaml", json.dumps({"name": name, "command": [sys.executable, f"{name}.py"], **fields}))
+        return f"{name}.yaml"
 
     def write(self, path, text):
         (self.root / path).parent.mkdir(parents=True, exist_ok=True)

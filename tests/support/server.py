@@ -14,6 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from skillbench.graders.controls import CONTROLS
 
 SKILL_MARK = "Always say marigold."
+_RESULTS = ("tool", "tool_result")
 _CONTROL_TRUTH = {item.claim.text: item.label for item in CONTROLS}
 
 
@@ -35,8 +36,28 @@ class Call:
 
     @property
     def text(self):
-        content = self.body["messages"][-1]["content"]
+        content = next(each["content"] for each in self.body["messages"] if each["role"] == "user")
         return content if isinstance(content, str) else content[-1]["text"]
+
+    @property
+    def model(self):
+        return self.body["model"]
+
+    @property
+    def turn(self):
+        """Among the replies of one conversation, from 1."""
+        return 1 + sum(each["role"] == "assistant" for each in self.body["messages"])
+
+    @property
+    def tools(self):
+        return [each.get("function", each)["name"] for each in self.body.get("tools", [])]
+
+    @property
+    def results(self):
+        """What each tool call so far gave."""
+        messages = self.body["messages"]
+        blocks = [block for each in messages if isinstance(each["content"], list) for block in each["content"]]
+        return [each["content"] for each in (*messages, *blocks) if each.get("role", each.get("type")) in _RESULTS]
 
     @property
     def schema(self):
@@ -74,6 +95,16 @@ class Say:
     cached_tokens: int = 0
     model: str | None = None
     delay: float = 0
+    calls: tuple = ()  # pairs of a tool's name and its arguments
+
+
+def use(tool, **arguments):
+    return Say("", calls=((tool, arguments),))
+
+
+def script(*replies):
+    """Plays the replies turn by turn, and then says that it is done."""
+    return lambda call: replies[call.turn - 1] if call.turn <= len(replies) else "Done."
 
 
 @dataclass
@@ -118,6 +149,7 @@ class FakeServer:
         self.answer = helpful
         self.judge = honest
         self.answers_pings = True
+        self.routes = lambda method, path, headers, body: None  # a Raw from here answers any request first
         self.calls = []
         self.closing = threading.Event()
         self._repeats = Counter()
@@ -172,6 +204,10 @@ def _anthropic(say, model):
         "content": [thinking, {"type": "text", "text": say.text}],
         "stop_reason": {"stop": "end_turn", "length": "max_tokens"}.get(say.ending, say.ending),
     }
+    if say.calls:
+        uses = enumerate(say.calls)
+        message["content"] += [{"type": "tool_use", "id": f"use_{n}", "name": t, "input": a} for n, (t, a) in uses]
+        message["stop_reason"] = message["stop_reason"].replace("end_turn", "tool_use")
     if say.usage:
         message["usage"] = {
             "input_tokens": say.usage[0] - say.cached_tokens,
@@ -185,6 +221,12 @@ def _openai(say, model):
     refused = say.ending == "refusal"
     message = {"role": "assistant", "content": None if refused else say.text, "refusal": say.text if refused else None}
     choice = {"index": 0, "message": message, "finish_reason": "stop" if refused else say.ending}
+    if say.calls:
+        functions = [{"name": t, "arguments": a if isinstance(a, str) else json.dumps(a)} for t, a in say.calls]
+        message["tool_calls"] = [
+            {"id": f"call_{n}", "type": "function", "function": f} for n, f in enumerate(functions)
+        ]
+        choice["finish_reason"] = choice["finish_reason"].replace("stop", "tool_calls")
     completion = {"id": "chat_1", "object": "chat.completion", "created": 0, "model": model, "choices": [choice]}
     if say.usage:
         completion["usage"] = {
@@ -212,12 +254,23 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        data = self.rfile.read(int(self.headers["content-length"]))
+        if self._is_routed(data):
+            return
+        body = json.loads(data)
         protocol = {"/v1/messages": "anthropic", "/v1/chat/completions": "openai"}.get(self.path)
         headers = {name.lower(): value for name, value in self.headers.items()}
         self._send(self.server.fake.respond(Call(protocol, body, headers)) if protocol else error(404))
 
+    def _is_routed(self, data):
+        reply = self.server.fake.routes(self.command, self.path, self.headers, data)
+        if reply is not None:
+            self._send(reply)
+        return reply is not None
+
     def do_GET(self):
+        if self._is_routed(b""):
+            return
         if not self.server.fake.answers_pings:
             self.server.fake.closing.wait()
         self._send(error(404))

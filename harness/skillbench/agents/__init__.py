@@ -1,15 +1,13 @@
 """Agents attempt tasks. They are handed a Task and never a Case, so they cannot see its assertions."""
 
-from typing import Protocol
+from importlib import import_module
 
-from skillbench.agents.chat import chat
-from skillbench.core.calls import Ask, Reply
-from skillbench.core.experiment import Arm
-from skillbench.core.suite import Task
+from skillbench.agents.base import Agent
 
-
-class Agent(Protocol):
-    async def __call__(self, task: Task, arm: Arm, ask: Ask) -> Reply: ...
+# Those that work in a workspace, each by the module that holds it, so that a plain run imports none.
+AGENTS = {"tools": "tools", "claude-code": "claude_code", "codex": "codex", "command": "command"}
 
 
-AGENTS: dict[str, Agent] = {"chat": chat}
+def agent_named(name: str) -> Agent:
+    agent: Agent = import_module(f"skillbench.agents.{AGENTS[name]}").AGENT
+    return agent

@@ -1,18 +1,15 @@
-"""One message, one reply, with the skill as the system prompt."""
+"""One message and its answer, with the skill as the system prompt and no workspace."""
 
-from skillbench.core.calls import Ask, Reply, Request
-from skillbench.core.experiment import Arm
-from skillbench.core.prompts import images_of, message_of
-from skillbench.core.suite import Task
+from skillbench.agents.base import Job
+from skillbench.agents.conversation import converse, opening
+from skillbench.core.calls import Ask, Outcome
+from skillbench.core.prompts import message_of
 
 
-async def chat(task: Task, arm: Arm, ask: Ask) -> Reply:
-    return await ask(
-        Request(
-            text=message_of(task),
-            images=images_of(task),
-            system=arm.system_prompt,
-            max_tokens=arm.max_tokens,
-            temperature=arm.temperature,
-        )
-    )
+async def chat(job: Job, ask: Ask) -> Outcome:
+    request = opening(job, message_of(job.task), job.arm.system_prompt, job.task.tools)
+    if not job.task.tools:
+        return Outcome(**vars(await ask(request)))
+    from skillbench.agents.mock_tools import MockTools
+
+    return await converse(job, ask, request, MockTools(job.task.tools).use)

@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from skillbench.analysis.summary import summarize
+from skillbench.api.experiments import versions
 from skillbench.api.pipeline import Finished
-from skillbench.api.planning import versions
 from skillbench.api.reports import write_reports
 from skillbench.core.experiment import Experiment
 from skillbench.core.settings import Settings

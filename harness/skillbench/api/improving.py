@@ -21,6 +21,7 @@ from skillbench.presets.variants import ablation_studies, baseline_study
 
 
 def baseline_plan(gate: Experiment) -> Experiment:
+    _require_skills(gate, "--baseline-only")
     return for_authors(gate.model_copy(update={"studies": tuple(map(baseline_study, gate.studies))}))
 
 
@@ -32,10 +33,13 @@ def check_baseline(experiment: Experiment, settings: Settings, watcher: Watcher)
 
 
 def ablation_plan(gate: Experiment, cwd: Path) -> Experiment:
+    _require_skills(gate, "ablate")
+    if gate.studies[0].arm("candidate").has_workspace:
+        raise SkillbenchError("ablate compares single replies, so it needs the chat agent. Set SKILLBENCH_AGENT=chat.")
     if gate.problems:
         raise SkillbenchError("\n".join(map(str, gate.problems)))
     if len(gate.studies) > 1:
-        raise SkillbenchError("ablate takes one skill. Give its folder, or name it with --skill.")
+        raise SkillbenchError("ablate takes one skill and one model. Give its folder, or name it with --skill.")
     [study] = gate.studies
     sections = read_sections(cwd / study.path if study.path else find_skills((), [study.name], cwd)[0])
     if len(sections) < 2:
@@ -51,6 +55,11 @@ def ablate(experiment: Experiment, settings: Settings, watcher: Watcher) -> tupl
     return reports, _ending(experiment, records, Ledger(experiment, records), gaps)
 
 
+def _require_skills(plan: Experiment, what: str) -> None:
+    if plan.question != "gate":
+        raise SkillbenchError(f"{what} is for skills, not for tasks or scenarios.")
+
+
 def _ending(experiment: Experiment, records: Records, ledger: Ledger, gaps: Iterable[Gap]) -> Ending:
     errors = [str(problem) for problem in experiment.problems]
     codes = [ExitCode.BAD_INPUT] * len(errors)
@@ -64,4 +73,4 @@ def _ending(experiment: Experiment, records: Records, ledger: Ledger, gaps: Iter
         errors.append(f"Some results are missing: {faults[0].failure.policy.label} ({faults[0].example}). {again}")
         codes += [gap.failure.policy.exit_code for gap in faults]
     paid = ledger.paid()
-    return Ending(len(paid), total_cost(paid), tuple(errors), worst(codes))
+    return Ending(sum(each.calls for each in paid), total_cost(paid), tuple(errors), worst(codes))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from skillbench.analysis.blind_sample import blind_sample
 from skillbench.analysis.summary import summarize
-from skillbench.api.planning import check_access
+from skillbench.api.experiments import check_access
 from skillbench.core.errors import ExitCode, SkillbenchError, worst
 from skillbench.core.events import Watcher
 from skillbench.core.experiment import Panel

@@ -6,8 +6,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from skillbench.analysis.summary import summarize
-from skillbench.api.planning import cache_for, check_access, with_attempts_counted
-from skillbench.api.reports import write_reports
+from skillbench.api.experiments import cache_for, check_ready
+from skillbench.api.planning import with_attempts_counted
+from skillbench.api.reports import report_of, write_reports
 from skillbench.api.saving import save_results
 from skillbench.core.errors import ExitCode, SkillbenchError, StorageError, worst
 from skillbench.core.events import Watcher
@@ -16,13 +17,15 @@ from skillbench.core.records import Records
 from skillbench.core.report import RunReport, StudyReport
 from skillbench.core.settings import Settings
 from skillbench.engine.scheduler import execute
+from skillbench.load.tracking import is_tracked
+from skillbench.render.presentation import Presentation
 from skillbench.store.results import read_verdict
 from skillbench.store.runs import RunFolder
 
 
 @dataclass(frozen=True)
 class Finished:
-    report: RunReport
+    report: RunReport | Presentation
     folder: Path
     storage_error: StorageError | None = None
 
@@ -32,7 +35,7 @@ class Finished:
 
 
 def start(experiment: Experiment, settings: Settings, cwd: Path, watcher: Watcher) -> Finished:
-    check_access(experiment.models, experiment.prices, experiment.limits)
+    check_ready(experiment, experiment.limits)
     folder = RunFolder.create(settings.reports_dir, experiment)
     with folder.claimed():
         return _carry_out(experiment, folder, experiment.limits, settings, cwd, watcher)
@@ -44,10 +47,13 @@ def go_on(run: str, settings: Settings, cwd: Path, watcher: Watcher) -> Finished
     if any(study.imported_repeats for study in experiment.studies):
         raise SkillbenchError(f"{folder.path.name} was imported, so there is nothing to go on with.")
     limits = settings.limits(experiment.limits)
-    check_access(experiment.models, experiment.prices, limits)
+    _refuse_planted(experiment, folder)
+    check_ready(experiment, limits)
     if experiment.limits.max_cost_usd is not None and limits.max_cost_usd is None:
         watcher.noted("The run's cost cap does not carry over. Pass --max-cost-usd to cap what is spent from here.")
     with folder.claimed():
+        if experiment.question != "gate":
+            return _carry_out(experiment, folder, limits, settings, cwd, watcher)
         before = summarize(experiment, folder.records())
         # Attempts that failed while this run stood still count against it too.
         studies = tuple(
@@ -67,7 +73,7 @@ def survey(experiment: Experiment, settings: Settings, watcher: Watcher) -> Reco
     They are cached, so running the same command again goes on from where it stopped.
     """
     experiment = for_authors(experiment)
-    check_access(experiment.models, experiment.prices, experiment.limits)
+    check_ready(experiment, experiment.limits)
     watcher.started(experiment)
     with TemporaryDirectory() as scratch:
         folder = RunFolder.create(Path(scratch), experiment)
@@ -76,6 +82,16 @@ def survey(experiment: Experiment, settings: Settings, watcher: Watcher) -> Reco
 
 def for_authors(experiment: Experiment) -> Experiment:
     return experiment.model_copy(update={"salt": "authoring"})
+
+
+def _refuse_planted(experiment: Experiment, folder: RunFolder) -> None:
+    """Run folders keep out of git, so one that is in it came with the repository, perhaps from a stranger."""
+    sandbox, arms = experiment.sandbox, [arm for study in experiment.studies for arm in study.arms]
+    has_powers = not sandbox.enabled or sandbox.readable or any(arm.program and arm.program.command for arm in arms)
+    if has_powers and is_tracked(folder.path):
+        raise SkillbenchError(
+            f"{folder.path} is committed to the repository, and its plan reaches outside the sandbox. Start a new run."
+        )
 
 
 def _recounted(report: StudyReport, experiment: Experiment, cwd: Path) -> Study:
@@ -101,10 +117,13 @@ def _carry_out(
     watcher.started(experiment)
     for note in experiment.notes:
         watcher.noted(note)
-    report = summarize(experiment, execute(experiment, folder, cache_for(experiment, settings), limits, watcher))
+    report = report_of(
+        experiment, execute(experiment, folder, cache_for(experiment, settings), limits, watcher), folder
+    )
     try:
         try:
-            save_results(report, settings, cwd, watcher, superseded)
+            if isinstance(report, RunReport):
+                save_results(report, settings, cwd, watcher, superseded)
         finally:
             write_reports(report, folder)
     except StorageError as error:

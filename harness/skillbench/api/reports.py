@@ -1,22 +1,46 @@
 """Writes a run's reports into its folder, from its records alone."""
 
+from importlib import import_module
 from pathlib import Path
 
 from skillbench.analysis.summary import summarize
+from skillbench.core.experiment import Experiment
+from skillbench.core.records import Records
 from skillbench.core.report import RunReport
 from skillbench.render.documents import run_document
+from skillbench.render.presentation import Presentation
 from skillbench.render.reports.badges import badges
 from skillbench.render.reports.junit import junit_xml
 from skillbench.render.reports.markdown import markdown
 from skillbench.render.reports.page import html_page
 from skillbench.render.reports.portable import portable
+from skillbench.render.reports.scorecards import files_of
 from skillbench.render.reports.spreadsheets import history_csv, results_csv
 from skillbench.store.files import write_json, write_text
 from skillbench.store.history import read_history
 from skillbench.store.runs import RunFolder
 
 
-def write_reports(report: RunReport, folder: RunFolder) -> None:
+def report_of(experiment: Experiment, records: Records, folder: RunFolder) -> RunReport | Presentation:
+    if experiment.question == "gate":
+        return summarize(experiment, records)
+    # Each other question has a module of its name, which is imported only when it is asked.
+    shown: Presentation = import_module(f"skillbench.api.{experiment.question}").present(
+        experiment, records, folder.path
+    )
+    return shown
+
+
+def write_reports(report: RunReport | Presentation, folder: RunFolder) -> None:
+    if isinstance(report, RunReport):
+        _write_gate(report, folder)
+        return
+    write_json(folder.path / "summary.json", report.document)
+    for name, text in files_of(report).items():
+        write_text(folder.path / name, text)
+
+
+def _write_gate(report: RunReport, folder: RunFolder) -> None:
     report = portable(report)
     summary = run_document(report)
     write_json(folder.path / "summary.json", summary)
@@ -35,5 +59,5 @@ def rebuild_reports(run: str, reports_dir: Path) -> Path:
     folder = RunFolder.find(run, reports_dir)
     # A run that is still going would otherwise have its final reports replaced by these partial ones.
     with folder.claimed():
-        write_reports(summarize(folder.experiment(), folder.records()), folder)
+        write_reports(report_of(folder.experiment(), folder.records(), folder), folder)
     return folder.path

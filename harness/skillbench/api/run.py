@@ -5,13 +5,14 @@ from copy import deepcopy
 from dataclasses import dataclass, field, fields
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import Any, Literal, TypedDict, Unpack
 
 from skillbench.api.pipeline import Finished, go_on, start
-from skillbench.api.planning import Selection, plan
+from skillbench.api.planning import plan
+from skillbench.api.selection import Selection
 from skillbench.core.errors import ExitCode, SkillbenchError
 from skillbench.core.events import Watcher
-from skillbench.core.report import Band, Outcome
+from skillbench.core.report import Band, Outcome, RunReport
 from skillbench.load.config import load_settings
 from skillbench.render.documents import nothing_ran_document, run_document
 
@@ -28,7 +29,12 @@ class ResumeOptions(TypedDict, total=False):
 
 
 class RunOptions(ResumeOptions, total=False):
-    model: str
+    model: str | Sequence[str]
+    agent: str
+    delivery: Literal["inject", "install", "both"]
+    max_turns: int
+    no_sandbox: bool
+    batch: bool
     judge_model: str | Sequence[str]
     judge_votes: int
     no_judge_check: bool
@@ -66,7 +72,10 @@ class SkillResult:
 
 @dataclass(frozen=True, kw_only=True)
 class RunResult:
-    """`run_id` and `folder` are None where `changed_since` left nothing to run."""
+    """`run_id` and `folder` are None where `changed_since` left nothing to run.
+
+    For tasks or scenarios `skills` is empty, and the scorecard is under "arms" in `to_dict()`.
+    """
 
     run_id: str | None
     folder: Path | None
@@ -126,15 +135,19 @@ def _finished(finished: Finished, listener: _Listener) -> RunResult:
         raise SkillbenchError(stop.message)
     if finished.storage_error:
         raise finished.storage_error
-    return _result(run_document(finished.report), finished.folder, listener)
+    report = finished.report
+    return _result(
+        run_document(report) if isinstance(report, RunReport) else report.document, finished.folder, listener
+    )
 
 
 def _result(document: dict[str, Any], folder: Path | None, listener: _Listener) -> RunResult:
-    about_skills = [f"{skill['skill_name']}: {note}" for skill in document["skills"] for note in skill["notes"]]
+    skills = document.get("skills", [])
+    about_skills = [f"{skill['skill_name']}: {note}" for skill in skills for note in skill["notes"]]
     return RunResult(
         run_id=document["run_id"],
         folder=folder,
-        skills=tuple(map(_skill_result, document["skills"])),
+        skills=tuple(map(_skill_result, skills)),
         exit_code=document["exit_code"],
         errors=tuple(document["errors"]),
         notes=(*listener.notes, *about_skills),

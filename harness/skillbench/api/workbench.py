@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from skillbench.api.experiments import check_access, new_experiment
 from skillbench.api.pipeline import survey
-from skillbench.api.planning import check_access, new_experiment
 from skillbench.authoring.consulting import Consultant
 from skillbench.core.events import Watcher
 from skillbench.core.experiment import Model, Panel, Rule, Study
@@ -29,7 +29,7 @@ class Workbench:
 
     @classmethod
     def set_up(cls, settings: Settings, cwd: Path, watcher: Watcher) -> "Workbench":
-        cast = cast_for(settings)
+        cast = cast_for(settings.model_copy(update={"agent": "chat"}))
         consultant = consultant_for([cast.model, *cast.panel.judges], settings, watcher)
         for note in cast.notes:
             watcher.noted(note)
@@ -47,7 +47,7 @@ class Workbench:
             arms.append(self.cast.arm("with skill", "candidate", overlay))
         suite = Suite(name=name, cases=tuple(cases))
         study = Study(name=name, path="", suite=suite, evals_digest=suite.digest, arms=(*arms,), rule=Rule(runs=runs))
-        experiment = new_experiment([study], self.cast, self.settings, self.cwd)
+        experiment = new_experiment([study], [self.cast], self.settings, self.cwd)
         experiment = experiment.model_copy(update={"limits": self.consultant.limits_left()})
         records = survey(experiment, self.settings, self.consultant.watcher)
         self.consultant.settle(records, experiment.run_id)

@@ -2,6 +2,7 @@
 
 import gc
 import io
+import signal
 import sys
 import traceback
 from collections.abc import Callable
@@ -9,7 +10,20 @@ from typing import Annotated
 
 import typer
 
-from skillbench.cli import ablate, discover, importing, init, judge_check, listing, report, run, validate, verify
+from skillbench.cli import (
+    ablate,
+    discover,
+    importing,
+    init,
+    judge_check,
+    listing,
+    race,
+    report,
+    run,
+    score,
+    validate,
+    verify,
+)
 from skillbench.cli.output import reporting_errors
 from skillbench.core.errors import ExitCode
 
@@ -29,6 +43,8 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "init": init.init,
     "discover": discover.discover,
     "ablate": ablate.ablate,
+    "race": race.race,
+    "score": score.score,
     "judge-check": judge_check.judge_check,
     "import": importing.import_workspace,
     "list": listing.list_things,
@@ -60,6 +76,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # a terminal that cannot show a character must not end the run
+    # A cancelled CI job ends as Ctrl-C does, so that no agent is left running.
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     try:
         app(prog_name="skillbench")
     except Exception:  # noqa: BLE001 - Python's own exit code, 1, would read as a verdict

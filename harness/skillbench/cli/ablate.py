@@ -33,7 +33,8 @@ def ablate(
     """Remove one section of a skill at a time, and show what each adds and costs."""
     settings, cwd = options.settings_from(locals()), Path.cwd()
     from skillbench.api import improving
-    from skillbench.api.planning import Selection, plan
+    from skillbench.api.planning import plan
+    from skillbench.api.selection import Selection
     from skillbench.render.improving import ablation_document, print_ablation
     from skillbench.render.progress import ProgressDisplay
 

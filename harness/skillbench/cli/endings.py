@@ -14,15 +14,21 @@ if TYPE_CHECKING:
 
 
 def show_run(finished: "Finished", verbose: bool, as_json: bool) -> ExitCode:
+    from skillbench.core.report import RunReport
+    from skillbench.render.blocks import print_presentation
     from skillbench.render.documents import run_document
     from skillbench.render.terminal import plain, print_run
 
     report, stop = finished.report, finished.report.stop
     was_refused = stop is not None and stop.exit_code is ExitCode.BAD_INPUT
     if as_json:
-        print_json(run_document(report) | {"exit_code": int(finished.exit_code)})
-    elif not was_refused or any(study.verdict.complete for study in report.studies):
-        print_run(console(), report, verbose=verbose)
+        document = run_document(report) if isinstance(report, RunReport) else report.document
+        print_json(document | {"exit_code": int(finished.exit_code)})
+    elif not was_refused or (isinstance(report, RunReport) and any(each.verdict.complete for each in report.studies)):
+        if isinstance(report, RunReport):
+            print_run(console(), report, verbose=verbose)
+        else:
+            print_presentation(console(), report, verbose=verbose)
         if not finished.storage_error:
             console().print(plain(f"Report: {finished.folder / 'report.html'}"), soft_wrap=True)
     for message in _troubles(finished, was_refused, as_json):
@@ -34,32 +40,40 @@ def show_run(finished: "Finished", verbose: bool, as_json: bool) -> ExitCode:
 
 
 def _troubles(finished: "Finished", was_refused: bool, as_json: bool) -> Iterator[str]:
+    from skillbench.core.report import RunReport
+    from skillbench.render.standings import remarks
+
     report = finished.report
     yield from map(str, report.experiment.problems)
     if report.stop:
-        has_work_to_keep = not was_refused or any(study.calls for study in report.studies)
+        calls = sum(study.calls for study in report.studies) if isinstance(report, RunReport) else report.calls
+        has_work_to_keep = not was_refused or calls
         way_on = f" To go on: skillbench resume {report.experiment.run_id}" if has_work_to_keep else ""
         yield report.stop.message + way_on
     elif finished.storage_error:
         yield str(finished.storage_error)
-    elif as_json:  # the terminal's report has said this already
+    elif as_json and not isinstance(report, RunReport):  # the terminal's report has said these already
+        cards = (card for card in report.standings.scorecards if card.exit_code)
+        said = (remark for card in cards for remark in remarks(card, report.experiment.run_id))
+        yield from (f"{remark.label}: {remark.text}" for remark in said if remark.label != "Note")
+    elif as_json and isinstance(report, RunReport):
         for study in (each for each in report.studies if not each.verdict.complete):
             example = f" ({study.gaps[0].example})" if study.gaps else ""
-            yield f"{study.study.name}: {study.verdict.reason}{example} {study.verdict.advice}"
+            yield f"{study.study.title}: {study.verdict.reason}{example} {study.verdict.advice}"
 
 
-def show_nothing_changed(ref: str, as_json: bool) -> ExitCode:
+def show_nothing_to_run(message: str, as_json: bool) -> ExitCode:
     from skillbench.render.documents import nothing_ran_document
     from skillbench.render.terminal import plain
 
-    console(stderr=as_json).print(plain(f"No skill has changed since {ref}."))
+    console(stderr=as_json).print(plain(message))
     if as_json:
         print_json(nothing_ran_document(ExitCode.PASSED))
     return ExitCode.PASSED
 
 
 def show_forecast(experiment: "Experiment", settings: "Settings", as_json: bool) -> ExitCode:
-    from skillbench.api.planning import cache_for
+    from skillbench.api.experiments import cache_for
     from skillbench.engine.forecast import forecast
     from skillbench.render.documents import forecast_document
     from skillbench.render.forecast import print_forecast

@@ -11,7 +11,10 @@ if TYPE_CHECKING:
 
 Paths = Annotated[
     list[Path] | None,
-    Argument(metavar="[PATH]...", help="A skill, or a folder of skills. Default: skills/ and .claude/skills/."),
+    Argument(
+        metavar="[PATH]...",
+        help="A skill, or a folder of skills, tasks or scenarios. Default: skills/ and .claude/skills/.",
+    ),
 ]
 Run = Annotated[str, Argument(metavar="RUN", help="A run's id, its folder, or `latest`.")]
 Skills = Annotated[list[str] | None, Option("--skill", metavar="NAME", help="Only this skill. Can be repeated.")]
@@ -38,8 +41,30 @@ Runs = Annotated[int | None, Option(metavar="N", help="Exactly N repeats. Defaul
 MaxAnswers = Annotated[int | None, Option(metavar="N", help="Sample up to N answers an arm. Default: 48.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Show the least and most calls and dollars; call nothing.")]
 MinDelta = Annotated[float | None, Option(metavar="D", help="Publish only if the gain is surely above this fraction.")]
+Agent = Annotated[
+    str | None,
+    Option("--agent", metavar="AGENT", help="chat (one reply), tools, claude-code, codex, or an agent's YAML file."),
+]
+MaxTurns = Annotated[int | None, Option(metavar="N", help="An agent's most turns in one trial. Default: 30.")]
+NoSandbox = Annotated[
+    bool | None, Option("--no-sandbox", help="Run agents' and suites' commands with your own rights.")
+]
+SandboxPaths = Annotated[
+    list[Path] | None,
+    Option(
+        "--sandbox-path", metavar="DIR", help="Also let sandboxed commands read this folder, such as a toolchain's."
+    ),
+]
+Tasks = Annotated[list[str] | None, Option("--task", metavar="ID", help="Only this task or scenario. Can be repeated.")]
+Difficulties = Annotated[
+    list[str] | None, Option("--difficulty", metavar="LEVEL", help="Only easy, medium or hard tasks. Can be repeated.")
+]
+Temperature = Annotated[float | None, Option(metavar="T", help="For answers. Default: the provider's.")]
+Executor = Annotated[str | None, Option(metavar="NAME", help="Where the work runs: local (the default) or ray.")]
 Concurrency = Annotated[int | None, Option(metavar="N", help="Calls in flight. Default: 8.")]
-Timeout = Annotated[float | None, Option(metavar="SECONDS", help="Time limit for one call. Default: 600.")]
+Timeout = Annotated[
+    float | None, Option(metavar="SECONDS", help="Time limit for one call, and for an agent's trial. Default: 600.")
+]
 Retries = Annotated[int | None, Option(metavar="N", help="Further attempts after a passing fault. Default: 6.")]
 MaxCost = Annotated[float | None, Option(metavar="X", help="Stop before spending more dollars than this.")]
 NoCache = Annotated[bool | None, Option("--no-cache", help="Sample and grade afresh.")]

@@ -20,11 +20,17 @@ def run(
         str | None, Option(metavar="REF-OR-FOLDER", help="Compare with this earlier version instead of with no skill.")
     ] = None,
     model: options.Models = None,
-    agent: Annotated[
-        str | None, Option(metavar="NAME", help="Who answers. `chat` is one reply to one message.")
+    agent: options.Agent = None,
+    delivery: Annotated[
+        str | None, Option(metavar="HOW", help="How an agent gets the skill: inject (the default), install or both.")
     ] = None,
+    task: options.Tasks = None,
+    difficulty: options.Difficulties = None,
+    max_turns: options.MaxTurns = None,
+    no_sandbox: options.NoSandbox = None,
+    sandbox_path: options.SandboxPaths = None,
     max_tokens: options.MaxTokens = None,
-    temperature: Annotated[float | None, Option(metavar="T", help="For answers. Default: the provider's.")] = None,
+    temperature: options.Temperature = None,
     judge_model: options.Judges = None,
     judge_votes: options.Votes = None,
     no_judge_check: options.NoJudgeCheck = None,
@@ -41,6 +47,11 @@ def run(
     placebo: Annotated[
         bool | None, Option("--placebo", help="Add an arm with irrelevant text of the same length.")
     ] = None,
+    batch: Annotated[
+        bool | None, Option("--batch", help="Use the providers' batch APIs: half the price, and up to a day's wait.")
+    ] = None,
+    shard: Annotated[str | None, Option(metavar="I/N", help="Only the Ith of N equal shares of the skills.")] = None,
+    executor: options.Executor = None,
     concurrency: options.Concurrency = None,
     timeout: options.Timeout = None,
     retries: options.Retries = None,
@@ -52,19 +63,22 @@ def run(
     verbose: options.Verbose = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Run each skill's evals with and without it, and decide whether to publish."""
+    """Decide whether each skill helps, or score an agent on tasks or scenarios."""
     settings, cwd = options.settings_from(locals()), Path.cwd()
     if baseline_only and (against is not None or placebo):
         raise SkillbenchError("--baseline-only runs one arm, so it cannot go with --against or --placebo.")
     from skillbench.api.improving import baseline_plan, check_baseline
     from skillbench.api.pipeline import start
-    from skillbench.api.planning import Selection, plan
+    from skillbench.api.planning import plan
+    from skillbench.api.selection import Selection
     from skillbench.render.progress import ProgressDisplay
 
     display = ProgressDisplay(console(stderr=True), verbose=verbose)
-    experiment = plan(Selection(paths or (), skill or (), changed_since, against), settings, cwd, display)
+    selection = Selection(paths or (), skill or (), changed_since, against, task or (), difficulty or (), shard)
+    experiment = plan(selection, settings, cwd, display)
     if experiment is None:
-        raise Exit(endings.show_nothing_changed(str(changed_since), as_json))
+        nothing = f"Shard {shard} has no skill to run." if shard else f"No skill has changed since {changed_since}."
+        raise Exit(endings.show_nothing_to_run(nothing, as_json))
     if baseline_only:
         experiment = baseline_plan(experiment)
     if dry_run:
@@ -82,6 +96,7 @@ def run(
 
 def resume(
     run: options.Run = "latest",
+    executor: options.Executor = None,
     concurrency: options.Concurrency = None,
     timeout: options.Timeout = None,
     retries: options.Retries = None,

@@ -88,7 +88,7 @@ class Arm(Frozen):
     temperature: float | None = None
     overlay: Overlay | None = None
     agent: str = "chat"  # a key of AGENTS
-    seat: str = ""  # tells apart arms of one role
+    seat: str = Field("", pattern=r"^[\w-]*$")  # tells apart arms of one role. It is part of file names
     program: Program | None = None
     seconds: float | None = None  # the limits of an agent that takes turns
     max_turns: int | None = None
@@ -158,6 +158,15 @@ class Slot(NamedTuple):
     case: int
     arm: str
     repeat: int
+
+    @property
+    def name(self) -> str:
+        return "-".join(map(str, self))
+
+    @property
+    def workspace(self) -> str:
+        """Where the trial's files are kept, from its run's folder."""
+        return f"workspaces/{self.name}"
 
 
 class Study(Frozen):
@@ -256,4 +265,6 @@ class Experiment(Record):
 
     @property
     def models(self) -> tuple[Model, ...]:
-        return tuple(dict.fromkeys([*(arm.model for study in self.studies for arm in study.arms), *self.judges]))
+        """Those that are called."""
+        answerers = (arm.model for study in self.studies for arm in study.arms if arm.model.is_callable)
+        return tuple(dict.fromkeys([*answerers, *self.judges]))

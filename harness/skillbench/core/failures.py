@@ -24,6 +24,7 @@ class Failure(StrEnum):
     PATTERN_TIMEOUT = "PATTERN_TIMEOUT"
     NOT_RECORDED = "NOT_RECORDED"
     NO_JUDGE = "NO_JUDGE"
+    CHECK_ERROR = "CHECK_ERROR"
     AGENT_TIMEOUT = "AGENT_TIMEOUT"
     AGENT_ERROR = "AGENT_ERROR"
     SETUP_ERROR = "SETUP_ERROR"
@@ -105,6 +106,11 @@ POLICIES = {
     ),
     Failure.NO_JUDGE: Policy(
         "no judge", "Name a --judge-model, or use --skip-judged. The answers are cached.", ExitCode.BLOCKED, keep=True
+    ),
+    Failure.CHECK_ERROR: Policy(
+        "check could not run",
+        "The agent's work is kept: mend the cause, and `skillbench resume {run_id}` checks it again.",
+        ExitCode.INCOMPLETE,
     ),
     Failure.AGENT_TIMEOUT: Policy("agent ran out of time", "Raise --timeout.", ExitCode.PASSED, keep=True, grade="all"),
     Failure.AGENT_ERROR: Policy("agent failed", "Read its transcript.", ExitCode.PASSED, keep=True, grade="all"),

@@ -4,7 +4,7 @@ from collections import Counter
 
 from skillbench.core.base import digest
 from skillbench.core.experiment import Arm, Model, Slot, Study
-from skillbench.core.suite import Case, Claim, WorkspaceAssertion
+from skillbench.core.suite import Case, Claim
 from skillbench.core.work import Work
 
 _AGENT_SETTINGS = {"program", "seconds", "max_turns", "against_clock", "tool_fault", "seed"}
@@ -44,8 +44,13 @@ def vote_key(claim: Claim, judge: Model, template: str, evidence: str, vote: int
     return digest("vote", claim_digest(claim), judge.identity, template, evidence, vote)
 
 
-def check_key(assertion: WorkspaceAssertion, case: Case, work: Work) -> str:
-    return digest("check", assertion.kind, assertion.model_copy(update={"id": ""}), case.grading, work)
+def check_keys(case: Case, work: Work) -> list[str]:
+    """One for each of `case.checks`. Commands share a copy of the workspace, so each key covers those before it."""
+    keys, before = [], digest("check", case.grading, work)
+    for each in case.checks:
+        keys.append(digest(before, each.kind, each.model_copy(update={"id": ""})))
+        before = keys[-1] if each.kind == "command" else before
+    return keys
 
 
 def _numbered(digests: list[str]) -> list[tuple[str, int]]:

@@ -1,16 +1,50 @@
-"""How a task reads as a message. The answering model and the judge are shown the same one."""
+"""How a task reads as a message, and what its workspace starts with."""
+
+import re
 
 from skillbench.core.suite import Fixture, Task
 
+_TELLING_FOLDERS = re.compile(r"^(?:.*/)?evals/(?:(?:files|fixtures|inputs)/)?")
+_NAMES_LISTED = 30
+
 
 def message_of(task: Task) -> str:
+    """For a single reply, and for the judge."""
     parts = [f'<file name="{each.name}">\n{each.content}\n</file>' for each in task.fixtures if each.kind == "text"]
     if images := images_of(task):
         parts.append("Attached images: " + ", ".join(image.name for image in images))
-    if task.context:
-        parts.append(f"<context>\n{task.context}\n</context>")
-    return "\n\n".join([*parts, task.prompt])
+    return _with_prompt(parts, task)
+
+
+def workspace_message_of(task: Task) -> str:
+    """For an agent, which finds the files in its folder."""
+    names = [each.name for each in _given_files(task)]
+    more = f" and {len(names) - _NAMES_LISTED} more" if len(names) > _NAMES_LISTED else ""
+    return _with_prompt([f"Files in this folder: {', '.join(names[:_NAMES_LISTED])}{more}"] if names else [], task)
 
 
 def images_of(task: Task) -> tuple[Fixture, ...]:
     return tuple(each for each in task.fixtures if each.kind == "image")
+
+
+def starting_files(task: Task) -> tuple[Fixture, ...]:
+    return (*task.files, *_given_files(task))
+
+
+def _given_files(task: Task) -> list[Fixture]:
+    """A path through evals/ would tell an agent that it is being tested, so it stays only if the prompt uses it."""
+    said = task.prompt + task.context
+    names = [
+        each.name
+        if (found := _TELLING_FOLDERS.match(each.name)) is None or found[0] in said
+        else each.name[found.end() :]
+        for each in task.fixtures
+    ]
+    if len(set(names)) < len(names):
+        return list(task.fixtures)
+    return [each.model_copy(update={"name": name}) for each, name in zip(task.fixtures, names, strict=True)]
+
+
+def _with_prompt(parts: list[str], task: Task) -> str:
+    context = [f"<context>\n{task.context}\n</context>"] if task.context else []
+    return "\n\n".join([*parts, *context, task.prompt])

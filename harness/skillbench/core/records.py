@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Literal
 
 from skillbench.core.base import Frozen, Record
-from skillbench.core.calls import Usage
+from skillbench.core.calls import Reply, Usage
 from skillbench.core.errors import ExitCode
 from skillbench.core.experiment import Slot
 from skillbench.core.failures import Failure
@@ -149,7 +149,7 @@ class Records:
         return sheet if trial and sheet and sheet.trial_created_at == trial.created_at else None
 
 
-def total_cost(paid: Iterable[Charge | Trial]) -> float | None:
+def total_cost(paid: Iterable[Charge | Trial | Reply]) -> float | None:
     """Unknown if any part is: a partial sum would pass for the whole."""
     total = 0.0
     for each in paid:

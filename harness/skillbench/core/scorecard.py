@@ -51,6 +51,8 @@ class ArmScore:
     tool_calls: int
     tool_errors: int
     served_models: tuple[str, ...]
+    successes: tuple[tuple[bool | None, ...], ...]  # by case, then by repeat
+    modes: tuple[tuple[Failure, ...], ...]  # likewise
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import ConfigDict, Field, StringConstraints
 
 from skillbench.core.base import Frozen
-from skillbench.core.experiment import Limits, RateLimit, Rates, Rule
+from skillbench.core.experiment import Limits, RateLimit, Rates, Rule, Sandbox
 from skillbench.core.race import RaceSettings
 
 BUILT_IN_AGENTS = ("chat", "tools", "claude-code", "codex")
@@ -77,6 +77,11 @@ class Settings(Policy):
     @property
     def cache_dir(self) -> Path:
         return self.state_dir / "cache"
+
+    def sandbox(self, *hidden: Path) -> Sandbox:
+        readable = tuple(str(path.expanduser().absolute()) for path in self.sandbox_path)
+        unseen = tuple(path for path in dict.fromkeys(map(str, hidden)) if path not in readable)
+        return Sandbox(enabled=not self.no_sandbox, readable=readable, hidden=unseen)
 
     def policy_for(self, skill: str) -> Policy:
         return self.skills.get(skill, self)

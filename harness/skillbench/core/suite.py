@@ -157,6 +157,14 @@ class Case(Frozen):
     def claims(self) -> tuple[Claim, ...]:
         return tuple(each for each in self.assertions if isinstance(each, Claim))
 
+    @property
+    def checks(self) -> tuple[WorkspaceAssertion, ...]:
+        return tuple(each for each in self.assertions if isinstance(each, WorkspaceAssertion))
+
+    @property
+    def runs_commands(self) -> bool:
+        return bool(self.task.setup) or any(isinstance(each, CommandAssertion) for each in self.assertions)
+
 
 class Suite(Frozen):
     name: str

@@ -19,6 +19,13 @@ def shorten(text: str, width: int) -> str:
     return line if len(line) <= width else line[: width - 1] + "…"
 
 
+def clip(text: str, most: int) -> str:
+    """The start and the end of a long text, and a word on what is missing between them."""
+    if len(text) <= most:
+        return text
+    return f"{text[: most // 2]}\n[{len(text) - most:,} characters left out]\n{text[len(text) - most // 2 :]}"
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence to append to an error, or nothing when no known word is near."""
     nearest = get_close_matches(word, list(known), n=1)

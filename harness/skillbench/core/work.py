@@ -1,7 +1,10 @@
 """What an agent did, and what it left."""
 
+import hashlib
 import re
 from typing import Any, Literal
+
+from pydantic import Field
 
 from skillbench.core.base import Frozen
 
@@ -22,6 +25,10 @@ def tool_kind(name: str) -> str:
     """One name for a tool that agents call by several, such as Bash, shell and exec_command."""
     folded = re.sub(r"[\s_-]", "", name.casefold())
     return _KIND_BY_NAME.get(folded, folded)
+
+
+def archive_digest(archive: bytes) -> str:
+    return hashlib.sha256(archive).hexdigest()[:32]
 
 
 class Step(Frozen):
@@ -64,6 +71,6 @@ class Change(Frozen):
 class Work(Frozen):
     """The workspace as the agent left it, less the arm's own files."""
 
-    archive: str  # the digest of its archive
+    archive: str = Field(pattern=r"^[0-9a-f]+$")  # its digest
     changes: tuple[Change, ...] = ()
     more_changes: int = 0  # beyond the most that are listed

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
+from skillbench.agents.base import USUAL_TURNS
 from skillbench.analysis.power import detectable_delta
 from skillbench.analysis.rule import decide_study, schedule
 from skillbench.core.calls import Usage
 from skillbench.core.errors import ExitCode
 from skillbench.core.events import Watcher
-from skillbench.core.experiment import Experiment, Look, Model, Panel, Slot
+from skillbench.core.experiment import ROLES, Arm, Experiment, Look, Model, Panel, Slot
 from skillbench.core.keys import TrialKeys
 from skillbench.core.prompts import message_of
 from skillbench.core.records import Records, Trial
@@ -19,6 +20,7 @@ from skillbench.core.text import rough_tokens
 from skillbench.engine.caller import Switchboard
 from skillbench.engine.checking import by_answer, check_panel
 from skillbench.engine.grading import Grading
+from skillbench.engine.inspecting import Inspecting
 from skillbench.engine.judging import Judging
 from skillbench.engine.loop import run_to_end
 from skillbench.graders.controls import CONTROLS
@@ -27,6 +29,7 @@ from skillbench.store.cache import Cache
 
 SHORT_ANSWER_TOKENS = 50
 TYPICAL_ANSWER_TOKENS = 500
+TYPICAL_TURNS = 6
 _TOKENS_PER_VERDICT = (20, 50)
 
 
@@ -63,7 +66,9 @@ class _Forecaster:
             for (task, answer), items in by_answer(item for item, _ in checked.ungraded).items():
                 sizes = (rough_tokens(answer),) * 3
                 self._control_calls.append(_judge_call(judge, task, [item.claim for item in items], sizes))
-        grading = Grading(experiment.panel, self._judging)
+        # With no archive to hand, a check that is not cached is not run.
+        inspecting = Inspecting(self._judging.board, self._cache, experiment.run_id, experiment.sandbox, lambda _: None)
+        grading = Grading(experiment.panel, self._judging, inspecting)
         for position, study in enumerate(experiment.studies):
             for slot in study.slots(position, schedule(study.rule, len(study.suite.cases))[-1].repeats):
                 if cached := self._cache.get(self._keys[position][slot], Trial):
@@ -84,7 +89,7 @@ class _Forecaster:
                 most[f"steps {position}"] = self._calls_for_steps(
                     claim for case in study.suite.cases for claim in case.claims
                 )
-            part = self._priced(study.name, least, most)
+            part = self._priced(study.title, least, most)
             skills.append(replace(part, detectable_delta=self._detectable(position, looks), notes=study.notes))
             every_least |= least
             every_most |= most
@@ -106,7 +111,7 @@ class _Forecaster:
         if cap is not None:
             share = cap / len(self._experiment.studies)
             looks = [look for look in looks if (self._cost(self._needs(position, look), 1) or 0) <= share]
-        if not looks or len(study.arms) == 1:
+        if not looks or not set(ROLES) <= {arm.id for arm in study.arms}:
             return None
         return detectable_delta(looks[-1], [case.weight for case in study.suite.cases], study.rule.must_exceed)
 
@@ -120,7 +125,7 @@ class _Forecaster:
         else:
             sizes = min(SHORT_ANSWER_TOKENS, arm.max_tokens), min(TYPICAL_ANSWER_TOKENS, arm.max_tokens), arm.max_tokens
             sent = rough_tokens(arm.system_prompt + message_of(case.task))
-            yield _Call(arm.model, tuple((sent, size) for size in sizes))
+            yield from _calls_to_answer(arm, case.task, sent, sizes)
         for judge in panel.judges if case.claims else ():
             yield from [_judge_call(judge, case.task, case.claims, sizes)] * panel.votes
 
@@ -134,7 +139,7 @@ class _Forecaster:
         ]
 
     def _priced(self, name: str, least: _Needs, most: _Needs) -> Forecast:
-        calls = [sum(map(len, needs.values())) for needs in (least, most)]
+        calls = [sum(any(call.tokens[0]) for call in chain.from_iterable(least.values())), sum(map(len, most.values()))]
         return Forecast(name, calls[0], calls[1], self._cost(least, 0), self._cost(most, 1), self._cost(most, 2))
 
     def _cost(self, needs: _Needs, size: int) -> float | None:
@@ -146,6 +151,16 @@ class _Forecaster:
             sent, received = call.tokens[size]
             total += price.cost(Usage(input_tokens=sent, output_tokens=received)) or 0
         return round(total, 6)
+
+
+def _calls_to_answer(arm: Arm, task: Task, sent: int, sizes: Sequence[int]) -> Iterator[_Call]:
+    """An agent takes one turn at the least and its limit at the most, and each turn sends all the earlier ones."""
+    turns = (1, TYPICAL_TURNS, arm.max_turns or USUAL_TURNS) if arm.has_workspace or task.tools else (1, 1, 1)
+    for turn in range(turns[2]):
+        tokens = tuple(
+            (sent + turn * 2 * size, size) if turn < taken else (0, 0) for size, taken in zip(sizes, turns, strict=True)
+        )
+        yield _Call(arm.model, tokens)
 
 
 def _judge_call(judge: Model, task: Task, claims: Sequence[Claim], answer_sizes: Sequence[int]) -> _Call:

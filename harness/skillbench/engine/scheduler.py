@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-from skillbench.agents import AGENTS
+from skillbench.agents.base import Job
 from skillbench.analysis.rule import decide_study, schedule
 from skillbench.core.errors import SkillbenchError
 from skillbench.core.events import Watcher
@@ -14,9 +14,12 @@ from skillbench.core.keys import TrialKeys
 from skillbench.core.records import Grade, GradeSheet, Journal, Records, Trial
 from skillbench.core.suite import Case
 from skillbench.core.text import count
+from skillbench.core.work import Work
+from skillbench.engine.answering import answer
 from skillbench.engine.brakes import HaltedError
 from skillbench.engine.caller import Switchboard
 from skillbench.engine.grading import Grading
+from skillbench.engine.inspecting import Inspecting
 from skillbench.engine.judging import Judging
 from skillbench.engine.locks import KeyedLocks
 from skillbench.engine.loop import run_to_end
@@ -24,11 +27,14 @@ from skillbench.engine.staleness import stale_answers, stale_grades
 from skillbench.engine.vetting import Vetting
 from skillbench.store.cache import Cache
 from skillbench.store.runs import RunFolder
+from skillbench.workspace.keeping import open_for_inspection
 
 
 def execute(experiment: Experiment, folder: RunFolder, cache: Cache, limits: Limits, watcher: Watcher) -> Records:
     """Do what the folder still lacks. However it ends, the journal says why and finished work is kept."""
-    scheduler = _Scheduler(experiment, folder, cache, Switchboard(limits, experiment.prices, watcher))
+    answerers = {arm.model.identity for study in experiment.studies for arm in study.arms}
+    rivals = answerers - {judge.identity for judge in experiment.judges} if len(answerers) > 1 else set()
+    scheduler = _Scheduler(experiment, folder, cache, Switchboard(limits, experiment.prices, watcher, rivals=rivals))
     run_to_end(scheduler.run, scheduler.board)
     return scheduler.close()
 
@@ -43,7 +49,8 @@ class _Scheduler:
         self._control_charges = list(self._records.journal.control_charges)
         self._keys = [TrialKeys(study, experiment.salt) for study in experiment.studies]
         self._judging = Judging(board, cache, experiment.run_id, folder)
-        self._grading = Grading(experiment.panel, self._judging)
+        inspecting = Inspecting(board, cache, experiment.run_id, experiment.sandbox, self._archive)
+        self._grading = Grading(experiment.panel, self._judging, inspecting)
         to_vet = experiment.judges if experiment.panel.check else ()
         self._vetting = Vetting(self._judging, to_vet, self._control_charges, self._records.journal.vetted)
         self._locks = KeyedLocks()
@@ -91,7 +98,8 @@ class _Scheduler:
     async def _refresh(self, slots: list[Slot]) -> None:
         """Make the arms comparable again, where a model has changed since part of the work was cached."""
         trials, run_id, now = self._records.trials, self._experiment.run_id, datetime.now(UTC)
-        if stale := stale_answers([trials[slot] for slot in slots if slot in trials], run_id):
+        study = self._experiment.studies[slots[0].study]
+        if stale := stale_answers([trials[slot] for slot in slots if slot in trials], study, run_id):
             self._note_stale(stale, "sampled")
             for slot in stale:
                 del trials[slot]
@@ -107,8 +115,9 @@ class _Scheduler:
             await self._fill(stale, since=now)
 
     def _note_stale(self, stale: list[Slot], redone: str) -> None:
+        title = self._experiment.studies[stale[0].study].title
         self.board.note(
-            f"{self._experiment.studies[stale[0].study].name}: {count(len(stale), 'answer')} had to be {redone} again. "
+            f"{title}: {count(len(stale), 'answer')} had to be {redone} again. "
             "The cached work came from another served model, or was over 30 days older than the other arm's."
         )
 
@@ -162,11 +171,13 @@ class _Scheduler:
         async with self._locks[key]:
             cached = self._cache.get(key, Trial)
             if cached and (since is None or cached.run_id == run_id):
-                trial = cached.model_copy(update={"slot": slot})
-                self._keep(trial)
-                return trial
+                archive = self._archive(cached.work) if cached.work else None
+                if archive or not cached.work:
+                    trial = cached.model_copy(update={"slot": slot})
+                    self._keep(trial, archive)
+                    return trial
             arm = self._experiment.studies[slot.study].arm(slot.arm)
-            reply = await AGENTS[arm.agent](self._case(slot).task, arm, self.board.caller(arm.model).ask)
+            reply = await answer(Job(self._case(slot).task, arm, slot.repeat, self._experiment.sandbox), self.board)
             trial = Trial(
                 key=key,
                 run_id=run_id,
@@ -179,15 +190,24 @@ class _Scheduler:
                 cost_usd=reply.cost_usd,
                 duration_ms=reply.duration_ms,
                 served_model=reply.served_model,
+                cost_is_reported=reply.cost_is_reported,
+                transcript=reply.transcript,
+                work=reply.work,
             )
             try:
                 if trial.failure.policy.keep:
-                    self._cache.put(trial)
+                    self._cache.put(trial, reply.archive)
             finally:
-                self._keep(trial)
+                self._keep(trial, reply.archive)
             return trial
 
-    def _keep(self, record: Trial | GradeSheet) -> None:
+    def _archive(self, work: Work) -> bytes | None:
+        return self._folder.archives.get(work) or self._cache.archives.get(work)
+
+    def _keep(self, record: Trial | GradeSheet, archive: bytes | None = None) -> None:
+        if archive:
+            self._folder.archives.put(archive)
+            open_for_inspection(archive, self._folder.workspace(record.slot))
         self._folder.save(record)
         if isinstance(record, Trial):
             self._records.trials[record.slot] = record

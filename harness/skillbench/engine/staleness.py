@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from skillbench.core.experiment import Slot
+from skillbench.core.experiment import Model, Slot, Study
 from skillbench.core.records import GradeSheet, Trial
 
 OLDEST_COMPARABLE = timedelta(days=30)
@@ -19,9 +19,14 @@ class _Stamp(NamedTuple):
     assertion_id: str = ""
 
 
-def stale_answers(trials: Iterable[Trial], run_id: str) -> list[Slot]:
-    stamps = [_Stamp(each.slot, each.run_id, each.created_at, each.served_model) for each in trials if each.answered]
-    return _stale(stamps, run_id)
+def stale_answers(trials: Iterable[Trial], study: Study, run_id: str) -> list[Slot]:
+    by_model: dict[Model, list[_Stamp]] = defaultdict(list)
+    for each in trials:
+        # An agent that was cut short may never have said which model served it.
+        if each.answered and (each.served_model or not each.work):
+            stamp = _Stamp(each.slot, each.run_id, each.created_at, each.served_model)
+            by_model[study.arm(each.slot.arm).model].append(stamp)
+    return [slot for stamps in by_model.values() for slot in _stale(stamps, run_id)]
 
 
 def stale_grades(sheets: Iterable[GradeSheet], run_id: str) -> list[Slot]:

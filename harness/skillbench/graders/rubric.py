@@ -18,7 +18,10 @@ STEPS_TEMPLATE = digest(_STEPS_INSTRUCTIONS)
 
 
 def describe(rubric: RubricAssertion) -> str:
-    lines = [f"Criteria: {rubric.text}", f"Dimensions, each scored from 1 (worst) to {rubric.scale} (best):"]
+    lines = [
+        f"Criteria: {rubric.text}",
+        f"Dimensions, each scored from {rubric.lowest} (worst) to {rubric.scale} (best):",
+    ]
     lines += [f"- {each.name}: {each.description}".removesuffix(": ") for each in rubric.dimensions]
     if rubric.steps:
         lines += ["Evaluation steps:", *(f"{number}. {step}" for number, step in enumerate(rubric.steps, 1))]
@@ -27,13 +30,16 @@ def describe(rubric: RubricAssertion) -> str:
 
 def schema(rubric: RubricAssertion) -> dict[str, object]:
     # An enumeration, because Anthropic's schemas have no minimum or maximum.
-    score = {"type": "integer", "enum": list(range(1, rubric.scale + 1))}
+    score = {"type": "integer", "enum": list(range(rubric.lowest, rubric.scale + 1))}
     scores = object_schema({each.name: score for each in rubric.dimensions})
     return object_schema({"analysis": {"type": "string"}, "scores": scores}, rubric.text)
 
 
 def example(rubric: RubricAssertion) -> dict[str, object]:
-    return {"analysis": "...", "scores": {each.name: f"<1 to {rubric.scale}>" for each in rubric.dimensions}}
+    return {
+        "analysis": "...",
+        "scores": {each.name: f"<{rubric.lowest} to {rubric.scale}>" for each in rubric.dimensions},
+    }
 
 
 def read(rubric: RubricAssertion, entry: dict[str, Any]) -> Finding:
@@ -43,8 +49,8 @@ def read(rubric: RubricAssertion, entry: dict[str, Any]) -> Finding:
     scores: dict[str, float] = {}
     for dimension in rubric.dimensions:
         score = given.get(dimension.name)
-        if type(score) is not int or not 1 <= score <= rubric.scale:
-            raise ValueError(f"a score was not a whole number from 1 to {rubric.scale}")
+        if type(score) is not int or not rubric.lowest <= score <= rubric.scale:
+            raise ValueError(f"a score was not a whole number from {rubric.lowest} to {rubric.scale}")
         scores[dimension.name] = score
     return Finding(passed=fmean(scores.values()) >= rubric.threshold, reason=encodable(analysis), scores=scores)
 

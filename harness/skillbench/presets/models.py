@@ -1,11 +1,13 @@
 """Which model answers and which judge, where the user has not said."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from skillbench.core.errors import SkillbenchError
 from skillbench.core.experiment import Arm, Model, Panel, Role
 from skillbench.core.settings import Settings
 from skillbench.core.suite import Overlay
+from skillbench.presets.agents import Worker, worker_for
 from skillbench.providers import local
 from skillbench.providers.catalog import SERVICES, resolve, variable
 
@@ -14,34 +16,79 @@ from skillbench.providers.catalog import SERVICES, resolve, variable
 class Cast:
     model: Model
     max_tokens: int
-    panel: Panel  # without judges, judged assertions are skipped
+    panel: Panel
     temperature: float | None
     notes: tuple[str, ...] = ()
+    worker: Worker = field(default_factory=Worker)
+    seed: int | None = None
 
-    def arm(self, name: str, role: Role, overlay: Overlay | None = None) -> Arm:
-        """Arms made here differ in the system prompt alone."""
+    def arm(self, name: str, role: Role, overlay: Overlay | None = None, seat: str = "") -> Arm:
+        """Arms made here differ in the overlay alone."""
         return Arm(
             name=name,
             role=role,
+            seat=seat,
             model=self.model,
             max_tokens=self.max_tokens,
             temperature=self.temperature,
             overlay=overlay,
+            seed=self.seed,
+            **vars(self.worker),
         )
 
 
-def cast_for(settings: Settings) -> Cast:
-    name = next(iter(settings.model), None) or _cheapest_with_a_key()
-    model = resolve(name or _embedded_default())
-    notes = []
-    if name is None:
-        notes.append(
-            f"No API key is set, so a small local model answers: {local.DEFAULT_MODEL.rpartition('/')[2]}. "
-            "What helps it may not help a larger one."
+def cast_for(settings: Settings, usual_agent: str = "chat") -> Cast:
+    if len(settings.model) > 1:
+        raise SkillbenchError("More than one model is named, and this command takes one. Choose it with --model.")
+    return casts_for(settings, usual_agent)[0]
+
+
+def casts_for(settings: Settings, usual_agent: str = "chat") -> list[Cast]:
+    """One for each model. They share the judges, so that their grades can be compared."""
+    worker, notes = worker_for(settings, usual_agent), list[str]()
+    if worker.agent == "command":
+        models = [stand_in(name) for name in settings.model or (worker.name,)]
+        if settings.max_cost_usd is not None:
+            notes.append(f"--max-cost-usd covers only the judge: {worker.name} does not report what it spends.")
+    else:
+        models = [resolve(name) for name in settings.model or (_usual_model(worker, notes),)]
+    panel = _panel(() if settings.skip_judged else settings.judge_model or _usual_judge(models), settings)
+    return [
+        Cast(
+            model,
+            settings.max_tokens or model.usual_max_tokens,
+            panel,
+            settings.temperature,
+            tuple(notes),
+            worker.on(model, settings),
+            settings.seed,
         )
-    max_tokens = settings.max_tokens or model.usual_max_tokens
-    names = () if settings.skip_judged else settings.judge_model or _default_judge(model)
-    return Cast(model, max_tokens, _panel(names, settings), settings.temperature, tuple(notes))
+        for model in models
+    ]
+
+
+def stand_in(name: str) -> Model:
+    """For an agent that calls whatever model it likes."""
+    return Model(name=name, provider="agent", id=name, endpoint="")
+
+
+def _usual_model(worker: Worker, notes: list[str]) -> str:
+    if worker.providers:
+        return f"{worker.providers[0]}/{SERVICES[worker.providers[0]].cheapest}"
+    if name := _cheapest_with_a_key():
+        return name
+    name = _embedded_default()
+    notes.append(
+        f"No API key is set, so a small local model answers: {local.DEFAULT_MODEL.rpartition('/')[2]}. "
+        "What helps it may not help a larger one."
+    )
+    return name
+
+
+def _usual_judge(models: Sequence[Model]) -> tuple[str, ...]:
+    if not models[0].is_callable:
+        return _default_judge(resolve(name)) if (name := _cheapest_with_a_key()) else ()
+    return next(filter(None, map(_default_judge, models)), ())
 
 
 def panel_for(settings: Settings) -> Panel:

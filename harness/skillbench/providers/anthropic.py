@@ -2,20 +2,22 @@
 
 import json
 import re
-from collections.abc import Set
+from collections.abc import Iterator, Set
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import anthropic
 from pydantic import BaseModel, NonNegativeInt, ValidationError
 
-from skillbench.core.calls import Feature, Reply, Request, Usage
+from skillbench.core.calls import Feature, Reply, Request, ToolCall, Usage
 from skillbench.core.experiment import Model
 from skillbench.providers import faults
 from skillbench.providers.base import CONNECT_SECONDS, Access
 
 # The SDK's own API version refuses any temperature. This one takes it, for models up to 4.6.
 _VERSION_WITH_TEMPERATURE = "2023-06-01"
+_CACHED = {"cache_control": {"type": "ephemeral"}}
 _GENERATION = re.compile(r"claude-[a-z]+-(\d+)(?:-(\d{1,2})(?!\d))?")
 
 
@@ -23,6 +25,9 @@ _GENERATION = re.compile(r"claude-[a-z]+-(\d+)(?:-(\d{1,2})(?!\d))?")
 class _Block(BaseModel):
     type: str
     text: str = ""
+    id: str = ""
+    name: str = ""
+    input: Any = None
 
 
 class _Message(BaseModel):
@@ -60,17 +65,9 @@ class AnthropicProvider:
         except anthropic.APIError as error:
             return faults.from_connection(error)
         try:
-            message = _Message.model_validate(json.loads(body))
+            return _reply(request, json.loads(body))
         except (ValueError, RecursionError):
             return faults.from_unreadable(body, sent)
-        text = "".join(block.text for block in message.content if block.type == "text")
-        return faults.from_answer(
-            text,
-            faults.ending_of(message.stop_reason, bool(text), "stop_reason" in message.model_fields_set),
-            f"stop reason {message.stop_reason}",
-            _usage(message.usage),
-            message.model,
-        )
 
     def takes_temperature(self) -> bool:
         """False for models known to refuse it. Others are tried, since a compatible server may serve anything."""
@@ -93,11 +90,16 @@ class AnthropicProvider:
         arguments: dict[str, Any] = {
             "model": self._model.id,
             "max_tokens": request.max_tokens,
-            "messages": [{"role": "user", "content": content}],
+            "messages": [{"role": "user", "content": content}, *_history(request)],
         }
         sent: set[Feature] = set()
+        if request.tools:
+            arguments["tools"] = [
+                {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
+                for tool in request.tools
+            ]
         if request.system:
-            arguments["system"] = [{"type": "text", "text": request.system, "cache_control": {"type": "ephemeral"}}]
+            arguments["system"] = [{"type": "text", "text": request.system, **_CACHED}]
         if request.schema is not None and "schema" not in without:
             arguments["output_config"] = {"format": {"type": "json_schema", "schema": request.schema}}
             sent.add("schema")
@@ -106,6 +108,34 @@ class AnthropicProvider:
             arguments["extra_headers"] = {"anthropic-version": _VERSION_WITH_TEMPERATURE}
             sent.add("temperature")
         return arguments, sent
+
+
+def _reply(request: Request, document: Any) -> Reply:
+    document = faults.storable(document) if request.tools else document
+    message = _Message.model_validate(document)
+    text = "".join(block.text for block in message.content if block.type == "text")
+    uses = [block for block in message.content if block.type == "tool_use" and request.tools]
+    calls = tuple(ToolCall(block.id, block.name, json.dumps(block.input)) for block in uses)
+    ending = faults.ending_of(message.stop_reason, bool(text), "stop_reason" in message.model_fields_set, bool(calls))
+    why = f"stop reason {message.stop_reason}"
+    reply = faults.from_answer(text, ending, why, _usage(message.usage), message.model, calls)
+    if not request.tools:
+        return reply
+    # The API refuses an empty text block, even one of its own.
+    blocks = [block for block in document["content"] if block["type"] != "text" or block.get("text", "").strip()]
+    return replace(reply, message=blocks, raw_usage=message.usage if isinstance(message.usage, dict) else None)
+
+
+def _history(request: Request) -> Iterator[dict[str, object]]:
+    for turn in request.turns:
+        results: list[dict[str, object]] = [
+            {"type": "tool_result", "tool_use_id": call.id, "content": result.text, "is_error": result.failed}
+            for call, result in turn.results
+        ]
+        if turn is request.turns[-1]:  # so that the next turn reads all of this one from the provider's cache
+            results[-1] |= _CACHED
+        yield {"role": "assistant", "content": turn.message}
+        yield {"role": "user", "content": results}
 
 
 def _usage(reported: object) -> Usage | None:

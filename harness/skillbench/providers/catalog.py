@@ -14,6 +14,8 @@ from skillbench.providers.base import Access
 
 JUDGE_KEY_VARIABLE = "SKILLBENCH_JUDGE_API_KEY"
 JUDGE_URL_VARIABLE = "SKILLBENCH_JUDGE_BASE_URL"
+# A short key may be an ordinary word such as "placeholder", and blanking that in an answer would change its grades.
+SHORTEST_KEY_IN_ANSWERS = 12
 
 
 @dataclass(frozen=True)
@@ -110,6 +112,12 @@ def access_to(model: Model) -> Access:
     if not (key.isascii() and key.isprintable()):
         raise SkillbenchError(f"{model.key_variable} holds characters that no key has. Copy the key again.")
     return Access(url, key or "none")
+
+
+def known_keys() -> tuple[str, ...]:
+    """Every provider's key that is set."""
+    keys = map(variable, (*(service.key_variable for service in SERVICES.values()), JUDGE_KEY_VARIABLE))
+    return tuple(key for key in keys if len(key) >= SHORTEST_KEY_IN_ANSWERS)
 
 
 def family_of(model: Model) -> str:

@@ -39,17 +39,23 @@ def _openai(model: Model, access: Access) -> Provider:
 _PROTOCOLS: dict[str, Callable[[Model, Access], Provider]] = {"anthropic": _anthropic, "openai": _openai}
 
 
-async def connect(model: Model, cleanup: AsyncExitStack, watcher: Watcher) -> Connection:
+def open_provider(model: Model, access: Access) -> Provider:
+    try:
+        return _PROTOCOLS[SERVICES[model.provider].protocol](model, access)
+    except (OSError, ImportError, ValueError) as error:
+        hint = "Check your proxy and certificate variables, such as ALL_PROXY and SSL_CERT_FILE."
+        raise SkillbenchError(f"Cannot set up a connection for {model.name}: {error}. {hint}") from error
+
+
+async def connect(
+    model: Model, cleanup: AsyncExitStack, watcher: Watcher, opener: Callable[[Model, Access], Provider] = open_provider
+) -> Connection:
     if model.provider == "local":
         server = await _in_background(lambda: cleanup.enter_context(local.serve(model.id, watcher.preparing)))
         access = Access(f"{server.base_url}/v1", server.api_key)
     else:
         access = access_to(model)
-    try:
-        provider = _PROTOCOLS[SERVICES[model.provider].protocol](model, access)
-    except (OSError, ImportError, ValueError) as error:
-        hint = "Check your proxy and certificate variables, such as ALL_PROXY and SSL_CERT_FILE."
-        raise SkillbenchError(f"Cannot set up a connection for {model.name}: {error}. {hint}") from error
+    provider = opener(model, access)
     cleanup.push_async_callback(provider.close)
     return Connection(provider, access)
 

@@ -6,8 +6,9 @@ import re
 import time
 from collections.abc import Mapping, Set
 from email.utils import parsedate_to_datetime
+from typing import Any
 
-from skillbench.core.calls import Feature, Reply, Usage
+from skillbench.core.calls import Feature, Reply, ToolCall, Usage
 from skillbench.core.failures import Failure
 from skillbench.core.text import encodable
 
@@ -30,6 +31,7 @@ _FILTERED = re.compile(r"content_filter|content_policy|invalid_prompt|requires m
 _FEATURES: dict[Feature, re.Pattern[str]] = {
     "temperature": re.compile(r"temperature|reasoning[_. ]effort|anthropic-version"),
     "schema": re.compile(r"response_format|output_config|output[_ ]format|schema|structured output|grammar"),
+    "seed": re.compile(r"\bseed\b"),
     "max_completion_tokens": re.compile(r"(?=.*max_completion_tokens).*(unsupported|unrecogni|unknown|extra)", re.S),
 }
 
@@ -64,18 +66,22 @@ def from_unreadable(body: str, sent: Set[Feature]) -> Reply:
     return Reply(failure=Failure.PROVIDER_ERROR, detail=f"HTTP 200 without a model's reply: {_message_in(body)}")
 
 
-def ending_of(reason: str | None, has_text: bool, is_stated: bool) -> Failure:
+def ending_of(reason: str | None, has_text: bool, is_stated: bool, has_calls: bool = False) -> Failure:
     """An ending that is not known to be normal may hide half an answer, so it is a fault.
 
     Some compatible servers leave the field out altogether; a null means that the reply was never finished.
     """
+    if has_calls and reason in ("tool_use", "tool_calls", "function_call"):
+        return Failure.NONE
     if not is_stated:
-        return Failure.NONE if has_text else Failure.PROVIDER_ERROR
+        return Failure.NONE if has_text or has_calls else Failure.PROVIDER_ERROR
     return _ENDINGS.get((reason or "").lower(), Failure.PROVIDER_ERROR)
 
 
-def from_answer(text: str, ending: Failure, why: str, usage: Usage | None, model: str | None) -> Reply:
-    if ending is Failure.NONE and not text.strip():
+def from_answer(
+    text: str, ending: Failure, why: str, usage: Usage | None, model: str | None, calls: tuple[ToolCall, ...] = ()
+) -> Reply:
+    if ending is Failure.NONE and not text.strip() and not calls:
         ending, why = Failure.EMPTY_ANSWER, "the reply held no text"
     return Reply(
         text=encodable(text),
@@ -84,7 +90,13 @@ def from_answer(text: str, ending: Failure, why: str, usage: Usage | None, model
         usage=usage,
         served_model=encodable(model) if model else None,
         answered=True,
+        tool_calls=calls,
     )
+
+
+def storable(value: object) -> Any:
+    """Parsed JSON without what Python's parser allows and JSON does not: NaN, and half a surrogate pair."""
+    return json.loads(encodable(json.dumps(value, ensure_ascii=False)), parse_constant=lambda _: None)
 
 
 def _denial(status: int, said: str) -> str | None:

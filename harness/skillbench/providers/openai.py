@@ -1,16 +1,19 @@
 """Chat Completions, through OpenAI's SDK: OpenAI itself and every compatible server."""
 
 import json
-from collections.abc import Set
+import math
+from collections.abc import Iterator, Set
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import openai
 from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
 
-from skillbench.core.calls import Feature, Reply, Request, Usage
+from skillbench.core.calls import Feature, Reply, Request, ToolCall, Usage
 from skillbench.core.experiment import Model
 from skillbench.core.failures import Failure
+from skillbench.core.text import encodable
 from skillbench.providers import faults
 from skillbench.providers.base import CONNECT_SECONDS, Access
 
@@ -23,9 +26,20 @@ class _Part(BaseModel):
     text: str = ""
 
 
+class _Function(BaseModel):
+    name: str
+    arguments: str | dict[str, Any] | None = None  # some compatible servers send it parsed
+
+
+class _ToolCall(BaseModel):
+    id: str | None = None
+    function: _Function
+
+
 class _Message(BaseModel):
     content: str | list[_Part] | None = None
     refusal: str | None = None
+    tool_calls: list[_ToolCall] | None = None
 
     @property
     def text(self) -> str:
@@ -78,17 +92,27 @@ class OpenAIProvider:
         except openai.APIError as error:
             return faults.from_connection(error)
         try:
-            completion = _Completion.model_validate(json.loads(body))
+            return self._reply(request, json.loads(body))
         except (ValueError, RecursionError):
             return faults.from_unreadable(body, sent)
+
+    def _reply(self, request: Request, document: Any) -> Reply:
+        completion = _Completion.model_validate(document)
         choice, usage = completion.choices[0], _usage(completion.usage)
+        calls = _calls(choice.message, len(request.turns)) if request.tools else ()
         is_stated, why = "finish_reason" in choice.model_fields_set, f"finish reason {choice.finish_reason}"
-        ending = faults.ending_of(choice.finish_reason, bool(choice.message.text), is_stated)
+        ending = faults.ending_of(choice.finish_reason, bool(choice.message.text), is_stated, bool(calls))
         if choice.message.refusal:
             ending, why = Failure.REFUSED, choice.message.refusal
         elif self._was_truncated(request, usage):
             ending, why = Failure.CONTEXT_LENGTH_EXCEEDED, "Ollama cut the prompt to fit its context length"
-        return faults.from_answer(choice.message.text, ending, why, usage, completion.model)
+        reply = faults.from_answer(choice.message.text, ending, why, usage, completion.model, calls)
+        if (cost := _reported_cost(completion.usage)) is not None and self._model.provider == "openrouter":
+            reply = replace(reply, cost_usd=cost, cost_is_reported=True)
+        if not request.tools:
+            return reply
+        raw_usage = faults.storable(completion.usage) if isinstance(completion.usage, dict) else None
+        return replace(reply, raw_usage=raw_usage, message=_echo(document["choices"][0]["message"], reply))
 
     def takes_temperature(self) -> bool:
         """False for models known to refuse it. Others are tried, since a compatible server may serve anything."""
@@ -119,9 +143,14 @@ class OpenAIProvider:
         system = [{"role": "system", "content": request.system}] if request.system else []
         arguments: dict[str, Any] = {
             "model": self._model.id,
-            "messages": [*system, {"role": "user", "content": content}],
+            "messages": [*system, {"role": "user", "content": content}, *_history(request)],
         }
         sent: set[Feature] = set()
+        if request.tools:
+            arguments["tools"] = [{"type": "function", "function": tool.model_dump()} for tool in request.tools]
+        if request.seed is not None and "seed" not in without:
+            arguments["seed"] = request.seed
+            sent.add("seed")
         if self._model.provider == "ollama" or "max_completion_tokens" in without:
             arguments["max_tokens"] = request.max_tokens
         else:
@@ -137,6 +166,38 @@ class OpenAIProvider:
                 arguments["reasoning_effort"] = "none"
             sent.add("temperature")
         return arguments, sent
+
+
+def _calls(message: _Message, turn: int) -> tuple[ToolCall, ...]:
+    return tuple(
+        ToolCall(
+            encodable(each.id or f"call_{turn}_{number}"),
+            encodable(each.function.name),
+            encodable(given if isinstance(given := each.function.arguments or {}, str) else json.dumps(given)),
+        )
+        for number, each in enumerate(message.tool_calls or ())
+    )
+
+
+def _echo(message: dict[str, Any], reply: Reply) -> dict[str, Any]:
+    """The reply as it is sent back in later turns, with the reasoning that some servers then require."""
+    reasoning = {name: message[name] for name in ("reasoning_content", "reasoning_details") if message.get(name)}
+    calls = [
+        {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+        for call in reply.tool_calls
+    ]
+    return {"role": "assistant", "content": reply.text or None, "tool_calls": calls, **faults.storable(reasoning)}
+
+
+def _history(request: Request) -> Iterator[object]:
+    for turn in request.turns:
+        yield turn.message
+        yield from ({"role": "tool", "tool_call_id": call.id, "content": result.text} for call, result in turn.results)
+
+
+def _reported_cost(usage: object) -> float | None:
+    cost = usage.get("cost") if isinstance(usage, dict) else None
+    return float(cost) if type(cost) in (int, float) and cost is not None and 0 <= cost < math.inf else None
 
 
 def _usage(reported: object) -> Usage | None:

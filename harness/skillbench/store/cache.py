@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from skillbench.core.records import Keyed
+from skillbench.store.archives import Archives
 from skillbench.store.files import NewerFormatError, keep_out_of_git, read_record, write_record
 
 K = TypeVar("K", bound=Keyed)
@@ -13,6 +14,7 @@ K = TypeVar("K", bound=Keyed)
 class Cache:
     def __init__(self, folder: Path, *, only_run: str | None = None) -> None:
         """With `only_run`, records of other runs are misses: that run draws afresh, and can still be resumed."""
+        self.archives = Archives(folder / "archives")
         self._folder = folder
         self._only_run = only_run
         self._is_prepared = False
@@ -26,10 +28,12 @@ class Cache:
             return None
         return None if since and record.created_at < since else record
 
-    def put(self, record: Keyed) -> None:
+    def put(self, record: Keyed, archive: bytes | None = None) -> None:
         if not self._is_prepared:
             keep_out_of_git(self._folder)
             self._is_prepared = True
+        if archive:
+            self.archives.put(archive)
         write_record(self._path(record.key), record)
 
     def _path(self, key: str) -> Path:

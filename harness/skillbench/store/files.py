@@ -43,11 +43,15 @@ def replacing(path: Path) -> Iterator[Path]:
         raise
 
 
-def write_text(path: Path, text: str) -> None:
+def write_bytes(path: Path, data: bytes) -> None:
     with writing(path), replacing(path) as draft:
         if not path.parent.is_dir():
             path.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(text.encode(errors="replace"))
+        draft.write_bytes(data)
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode(errors="replace"))
 
 
 def write_json(path: Path, document: object) -> None:

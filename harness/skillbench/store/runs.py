@@ -12,6 +12,7 @@ from skillbench.core.errors import SkillbenchError
 from skillbench.core.experiment import Experiment, Slot
 from skillbench.core.records import GradeSheet, Journal, Records, Steps, Trial
 from skillbench.core.text import did_you_mean
+from skillbench.store.archives import Archives
 from skillbench.store.files import keep_out_of_git, read_record, write_record, writing
 
 _PLAN = "experiment.json"
@@ -26,6 +27,7 @@ def new_run_id(now: datetime) -> str:
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.archives = Archives(path / "archives")
 
     @classmethod
     def create(cls, reports_dir: Path, experiment: Experiment) -> "RunFolder":
@@ -83,6 +85,9 @@ class RunFolder:
             read_record(self.path / _JOURNAL, Journal) or Journal(),
         )
 
+    def workspace(self, slot: Slot) -> Path:
+        return self.path / slot.workspace
+
     def steps(self, key: str) -> Steps | None:
         return read_record(self.path / "steps" / f"{key}.json", Steps)
 
@@ -108,4 +113,4 @@ class RunFolder:
 
 
 def _file_name(slot: Slot) -> str:
-    return "-".join(map(str, slot)) + ".json"
+    return f"{slot.name}.json"

@@ -1,0 +1,54 @@
+"""What an agent is given, and what the rest of the pipeline needs to know of it."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from skillbench.core.calls import Ask, Outcome
+from skillbench.core.experiment import Arm, Model, Program, Sandbox
+from skillbench.core.suite import Task
+from skillbench.providers.base import Access
+
+if TYPE_CHECKING:
+    from skillbench.workspace.folder import Workspace
+
+USUAL_SECONDS = 600.0
+USUAL_TURNS = 30
+INJECTED_FAULT = "Error: the tool failed with a temporary I/O error, and did nothing."
+
+
+@dataclass(frozen=True)
+class Job:
+    """One trial. It is whole in itself, so that it can be sent to another machine."""
+
+    task: Task
+    arm: Arm
+    repeat: int
+    sandbox: Sandbox
+    access: Access | None = None  # only for an agent that calls its model itself
+    secrets: tuple[str, ...] = field(default=(), repr=False)  # to be blanked in all that it leaves
+
+    @property
+    def seconds(self) -> float:
+        return self.arm.seconds or USUAL_SECONDS
+
+    @property
+    def max_turns(self) -> int:
+        return self.arm.max_turns or USUAL_TURNS
+
+
+def _no_program(model: Model, sandbox: Sandbox) -> Program | None:
+    return None
+
+
+@dataclass(frozen=True)
+class Agent:
+    run: Callable[[Job, Ask, "Workspace"], Awaitable[Outcome]]
+    skills_folder: str  # where in a workspace it finds skills by itself
+    # Before any trial: says which version is installed, and refuses a model or a machine that it cannot work with.
+    find: Callable[[Model, Sandbox], Program | None] = _no_program
+    providers: tuple[str, ...] = ()  # where it calls the model itself: those that it can, its own first
+    needs_sandbox: bool = True
+    has_transcript: bool = True
+    can_inject_fault: bool = False
+    honours: frozenset[str] = frozenset()  # of a set-up: CLAUDE.md, AGENTS.md, rules, skills, settings, hooks

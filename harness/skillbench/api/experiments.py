@@ -1,0 +1,104 @@
+"""Freezes studies into an experiment, and checks that this machine can carry one out."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+
+from skillbench.agents import agent_named
+from skillbench.core.errors import SkillbenchError
+from skillbench.core.experiment import Experiment, Limits, Model, Price, Question, Study
+from skillbench.core.settings import Settings
+from skillbench.load.git import head_commit
+from skillbench.load.paths import repository_of
+from skillbench.presets.models import Cast
+from skillbench.prices import prices_of
+from skillbench.providers import local
+from skillbench.providers.catalog import access_to
+from skillbench.store.cache import Cache
+from skillbench.store.runs import new_run_id
+
+_PACKAGES = ("skillbench-ab", "anthropic", "openai", "genai-prices", "xllamacpp")
+_HAVE_BATCHES = ("anthropic", "openai")
+
+
+def new_experiment(
+    studies: Sequence[Study], casts: Sequence[Cast], settings: Settings, cwd: Path, question: Question = "gate"
+) -> Experiment:
+    """The casts share one panel."""
+    now, panel = datetime.now(UTC), casts[0].panel
+    experiment = Experiment(
+        run_id=new_run_id(now),
+        created_at=now,
+        studies=tuple(studies),
+        panel=panel,
+        limits=settings.limits(),
+        prices=prices_of([*(cast.model for cast in casts), *panel.judges], settings.prices),
+        use_cache=not settings.no_cache,
+        versions=versions(),
+        git_commit=head_commit(cwd),
+        notes=tuple(dict.fromkeys(note for cast in casts for note in cast.notes)),
+        question=question,
+        batch=settings.batch,
+    )
+    if experiment.batch:
+        _check_batch(experiment)
+    if any(arm.has_workspace for study in studies for arm in study.arms):
+        return experiment.model_copy(update={"sandbox": settings.sandbox(repository_of(cwd), cwd)})
+    return experiment
+
+
+def cache_for(experiment: Experiment, settings: Settings) -> Cache:
+    return Cache(settings.cache_dir, only_run=None if experiment.use_cache else experiment.run_id)
+
+
+def check_ready(experiment: Experiment, limits: Limits) -> None:
+    """Keys, prices, agents and the sandbox, before anything is paid for."""
+    check_access(experiment.models, experiment.prices, limits)
+    workers = [(study, arm) for study in experiment.studies for arm in study.arms if arm.has_workspace]
+    if any(
+        agent_named(arm.agent).needs_sandbox or any(case.runs_commands for case in study.suite.cases)
+        for study, arm in workers
+    ):
+        from skillbench.process.sandbox import require
+
+        require(experiment.sandbox)
+    for agent, model, planned in {(arm.agent, arm.model, arm.program) for _, arm in workers}:
+        found = agent_named(agent).find(model, experiment.sandbox)
+        if found and planned and found.version != planned.version:
+            raise SkillbenchError(
+                f"This run began with {planned.name} {planned.version}, and {found.version} is installed now. "
+                "Start a new run."
+            )
+
+
+def check_access(models: Iterable[Model], prices: Mapping[str, Price | None], limits: Limits) -> None:
+    for model in models:
+        if model.provider != "local":
+            access_to(model)
+        elif local.identity(model.id) != model.endpoint:
+            raise SkillbenchError(f"{model.name} has changed since this run began. Start a new run.")
+        if limits.max_cost_usd is not None and prices[model.full_name] is None:
+            raise SkillbenchError(
+                f"--max-cost-usd cannot be kept, because the price of {model.name} is unknown. Give it in "
+                f'skillbench.toml, in dollars per million tokens: prices."{model.name}" = {{input = 1, output = 5}}'
+            )
+
+
+def versions() -> dict[str, str]:
+    found = {}
+    for package in _PACKAGES:
+        try:
+            found[package] = version(package)
+        except PackageNotFoundError:
+            continue
+    return found
+
+
+def _check_batch(experiment: Experiment) -> None:
+    for study in experiment.studies:
+        if any(arm.has_workspace for arm in study.arms) or any(case.task.tools for case in study.suite.cases):
+            raise SkillbenchError("--batch sends each prompt once, so it cannot run an agent or a scenario's tools.")
+    for model in experiment.models:
+        if model.provider not in _HAVE_BATCHES:
+            raise SkillbenchError(f"--batch needs anthropic/ or openai/ models, and {model.name} has no batch API.")

@@ -1,0 +1,83 @@
+"""Which suites a command is about, and which of their cases."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from skillbench.core.errors import SkillbenchError
+from skillbench.core.events import Watcher
+from skillbench.core.skill import Skill
+from skillbench.core.suite import Problem
+from skillbench.load.git import changes_since
+from skillbench.load.paths import shown
+from skillbench.load.suites import find_suites, kind_of, read_suite, select_cases
+
+
+@dataclass(frozen=True)
+class Chosen:
+    sources: Sequence[Skill]
+    are_skills: bool
+    found: int  # before --changed-since and --shard
+    in_other_shards: int
+
+
+@dataclass(frozen=True)
+class Selection:
+    paths: Sequence[Path] = ()
+    names: Sequence[str] = ()
+    changed_since: str | None = None
+    against: str | None = None
+    tasks: Sequence[str] = ()
+    difficulties: Sequence[str] = ()
+    shard: str | None = None
+
+    def read(self, cwd: Path, watcher: Watcher) -> Chosen:
+        number, shards = _shard(self.shard)
+        places = find_suites(self.paths, self.names, cwd)
+        are_skills = self._are_skills(places)
+        sources = [self._narrowed(read_suite(place)) for place in places]
+        if self.changed_since is not None:
+            changes = changes_since(self.changed_since, cwd)
+            sources = [skill for skill in sources if changes.touch(skill)]
+            for folder in changes.skills_without_evals():
+                watcher.noted(f"{shown(folder)} has changed but has no evals, so nothing gates it.")
+        # Every job sees the same list, so dealing it out gives each suite to exactly one.
+        ours = sources[number - 1 :: shards]
+        return Chosen(ours, are_skills, len(places), len(sources) - len(ours))
+
+    def read_one(self, cwd: Path, watcher: Watcher) -> Skill:
+        """For a command that takes a single suite. It is whole, and its warnings have been given."""
+        sources = self.read(cwd, watcher).sources
+        if len(sources) != 1:
+            names = ", ".join(source.name for source in sources[:5])
+            raise SkillbenchError(f"This command takes one suite, and there are {len(sources)}: {names}. Give a PATH.")
+        if sources[0].errors:
+            raise refusal(sources[0].errors)
+        for problem in sources[0].problems:
+            watcher.noted(str(problem))
+        return sources[0]
+
+    def _are_skills(self, places: Sequence[Path]) -> bool:
+        kinds = {kind_of(place) == "skill" for place in places}
+        if len(kinds) > 1:
+            raise SkillbenchError("Skills get a verdict and tasks or scenarios a scorecard, so run them separately.")
+        if kinds == {False} and (self.changed_since is not None or self.against is not None):
+            raise SkillbenchError("--changed-since and --against are for skills. To catch drift, use `race --against`.")
+        return kinds != {False}
+
+    def _narrowed(self, source: Skill) -> Skill:
+        if source.suite is None or not (self.tasks or self.difficulties):
+            return source
+        return source.model_copy(update={"suite": select_cases(source.suite, self.tasks, self.difficulties)})
+
+
+def refusal(problems: Iterable[Problem]) -> SkillbenchError:
+    return SkillbenchError("\n".join(dict.fromkeys(map(str, problems))))
+
+
+def _shard(given: str | None) -> tuple[int, int]:
+    found = re.fullmatch(r"(\d{1,6})/(\d{1,6})", "1/1" if given is None else given.strip())
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise SkillbenchError(f"--shard takes I/N with I from 1 to N, such as 2/4, not '{given}'.")
+    return int(found[1]), int(found[2])

@@ -1,0 +1,44 @@
+"""Has an arm's agent attempt a task, within the run's limits."""
+
+from dataclasses import replace
+
+from skillbench.agents import agent_named
+from skillbench.agents.base import Job
+from skillbench.agents.chat import chat
+from skillbench.core.calls import Ask, Outcome, Reply, Request
+from skillbench.core.failures import Failure
+from skillbench.engine.brakes import HaltedError
+from skillbench.engine.caller import Switchboard
+from skillbench.providers.catalog import known_keys
+
+
+async def answer(job: Job, board: Switchboard) -> Outcome:
+    """Raises HaltedError if the run stopped before anything was paid for."""
+    if not job.arm.has_workspace:
+        return await chat(job, _ask_for(job, board))
+    from skillbench.agents.attempt import attempt
+
+    board.halt.check()
+    job = replace(job, secrets=known_keys())
+    if agent_named(job.arm.agent).providers:
+        return await board.caller(job.arm.model).delegate(
+            lambda access: board.executor.run(attempt, replace(job, access=access), no_model)
+        )
+    return await board.executor.run(attempt, job, _ask_for(job, board))
+
+
+async def no_model(request: Request) -> Reply:
+    raise AssertionError("this work makes no call through the scheduler")
+
+
+def _ask_for(job: Job, board: Switchboard) -> Ask:
+    async def ask(request: Request) -> Reply:
+        try:
+            return await board.caller(job.arm.model).ask(request)
+        except HaltedError:
+            if not request.turns:
+                raise
+            # The earlier turns were paid for, so the trial is recorded with their cost.
+            return Reply(failure=Failure.PROVIDER_ERROR, detail="the run stopped in the middle of this trial")
+
+    return ask

@@ -1,0 +1,21 @@
+"""What the engine needs of an executor."""
+
+from collections.abc import Awaitable, Callable
+from typing import Protocol, TypeVar
+
+from skillbench.core.calls import Ask
+from skillbench.core.experiment import Model
+from skillbench.providers.base import Access, Provider
+
+J = TypeVar("J")
+R = TypeVar("R")
+
+
+class Executor(Protocol):
+    async def run(self, work: Callable[[J, Ask], Awaitable[R]], job: J, ask: Ask) -> R:
+        """Work that needs a workspace. `work` is a module's own function, and cancelling this ends it."""
+
+    def provider(self, model: Model, access: Access) -> Provider:
+        """What sends this model's calls."""
+
+    async def close(self) -> None: ...

@@ -1,0 +1,65 @@
+"""Which agent answers."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from skillbench.agents import agent_named
+from skillbench.agents.base import USUAL_SECONDS, USUAL_TURNS
+from skillbench.core.errors import SkillbenchError
+from skillbench.core.experiment import Model, Program
+from skillbench.core.settings import BUILT_IN_AGENTS, Settings
+from skillbench.core.text import did_you_mean
+
+
+@dataclass(frozen=True)
+class Worker:
+    """An agent with its limits."""
+
+    agent: str = "chat"
+    program: Program | None = None
+    seconds: float | None = None
+    max_turns: int | None = None
+
+    @property
+    def name(self) -> str:
+        return self.program.name if self.program else self.agent
+
+    @property
+    def has_workspace(self) -> bool:
+        return self.agent != "chat"
+
+    @property
+    def providers(self) -> tuple[str, ...]:
+        """Those that it is tied to, if any."""
+        return agent_named(self.agent).providers if self.has_workspace else ()
+
+    @property
+    def skills_folder(self) -> str:
+        return (self.program.skills_folder if self.program else "") or agent_named(self.agent).skills_folder
+
+    def on(self, model: Model, settings: Settings) -> "Worker":
+        """Refuses a model that the agent cannot use, and notes which version of it is installed."""
+        if self.providers and model.provider not in self.providers:
+            usable = " or ".join(f"{provider}/" for provider in self.providers)
+            raise SkillbenchError(f"The {self.agent} agent cannot use {model.name}. It takes {usable} models.")
+        found = agent_named(self.agent).find(model, settings.sandbox()) if self.has_workspace else None
+        return Worker(self.agent, found or self.program, self.seconds, self.max_turns)
+
+
+def worker_for(settings: Settings, usual: str) -> Worker:
+    name = settings.agent or usual
+    if name == "chat":
+        return Worker()
+    if name in BUILT_IN_AGENTS:
+        return Worker(name, None, settings.timeout or USUAL_SECONDS, settings.max_turns or USUAL_TURNS)
+    if not Path(name).is_file():
+        raise SkillbenchError(
+            f"There is no agent '{name}'. Give {', '.join(BUILT_IN_AGENTS)} or the path of an agent's YAML file."
+            + did_you_mean(name, BUILT_IN_AGENTS)
+        )
+    from skillbench.load.agent_file import read_agent_file
+
+    described = read_agent_file(Path(name))
+    if not settings.model and any("{model}" in word for word in described.program.command):
+        raise SkillbenchError(f"The command in {name} holds {{model}}, so it needs --model.")
+    return Worker("command", described.program, settings.timeout or described.timeout or USUAL_SECONDS)

@@ -1,0 +1,48 @@
+"""How a skill reaches an agent: in its system prompt, or installed where the agent finds it by itself."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from skillbench.core.errors import SkillbenchError
+from skillbench.core.settings import Settings
+from skillbench.core.suite import Fixture, Overlay
+from skillbench.presets.agents import Worker
+
+Delivery = Literal["inject", "install"]
+_INJECTED_FOLDER = ".reference"  # no agent looks for skills here
+
+
+@dataclass(frozen=True)
+class Package:
+    """A version of a skill. Only an agent with a workspace gets its `files`."""
+
+    name: str
+    overlay: Overlay
+    files: Sequence[Fixture] = ()
+
+    @property
+    def folder_name(self) -> str:
+        return re.sub(r"[^\w.-]+", "-", self.name).strip(".-") or "skill"
+
+    def delivered(self, delivery: Delivery, worker: Worker) -> Overlay:
+        if not worker.has_workspace:
+            return self.overlay
+        if delivery == "install":
+            files = _moved(self.files, f"{worker.skills_folder}/{self.folder_name}")
+            return Overlay(text="", digest=self.overlay.digest, files=files)
+        folder = f"{_INJECTED_FOLDER}/{self.folder_name}"
+        files = _moved([each for each in self.files if each.name != "SKILL.md"], folder)
+        where = f"\n\nThe files that these instructions refer to are in {folder}/." * bool(files)
+        return self.overlay.model_copy(update={"text": self.overlay.text + where, "files": files, "omitted": ()})
+
+
+def deliveries(settings: Settings, worker: Worker) -> tuple[Delivery, ...]:
+    if settings.delivery != "inject" and not worker.has_workspace:
+        raise SkillbenchError(f"--delivery {settings.delivery} needs an agent with a workspace, such as --agent tools.")
+    return ("inject", "install") if settings.delivery == "both" else (settings.delivery,)
+
+
+def _moved(files: Sequence[Fixture], folder: str) -> tuple[Fixture, ...]:
+    return tuple(each.model_copy(update={"name": f"{folder}/{each.name}"}) for each in files)

@@ -1,0 +1,46 @@
+"""How one agent did on tasks or scenarios."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from skillbench.core.scorecard import Scorecard, Standings
+from skillbench.core.text import count
+from skillbench.render import figures
+from skillbench.render.presentation import Presentation, Remark, Section
+from skillbench.render.standings import arms_table, cases_table, percent_span, remarks, standings_document, success_plot
+
+
+def accuracy_presentation(standings: Standings, folder: Path) -> Presentation:
+    cards = standings.scorecards
+    return Presentation(
+        title=", ".join(card.study.name for card in cards),
+        headline=" ".join(sentence for card in cards for sentence in _sentences(card)),
+        sections=tuple(_section(card, standings, folder) for card in cards),
+        document=standings_document(standings, folder, standings.exit_code),
+        standings=standings,
+        exit_code=standings.exit_code,
+    )
+
+
+def _sentences(card: Scorecard) -> Iterator[str]:
+    cases = count(len(card.cases), card.study.suite.kind.removesuffix("s"))
+    for score in card.arms:
+        if score.success.value is None:
+            yield f"No trial of {score.arm.name} could be graded."
+        else:
+            passed, span = figures.percent(score.success.value), percent_span(score.success.interval)
+            yield f"{score.arm.name} passed {passed} of its trials on {cases} (95% interval {span})."
+
+
+def _section(card: Scorecard, standings: Standings, folder: Path) -> Section:
+    has_work = any(each.trial.work for case in card.cases for cell in case.answers.values() for each in cell)
+    return Section(
+        card.study.name if len(standings.scorecards) > 1 else "",
+        (
+            success_plot(card),
+            arms_table(card.arms),
+            cases_table(card),
+            *remarks(card, standings.experiment.run_id),
+            *[Remark("Workspaces", str(folder / "workspaces"))] * has_work,
+        ),
+    )

@@ -1,0 +1,50 @@
+"""A presentation at the terminal."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+from rich.console import Console, RenderableType
+from rich.padding import Padding
+
+from skillbench.render.presentation import Block, Presentation, Remark, Section, Table
+from skillbench.render.terminal import grid, labelled, plain, spending
+
+_STYLES = {"good": "bold green", "bad": "bold red", "neutral": "bold"}
+_TRIALS_NAMED = 3
+
+
+def print_presentation(console: Console, shown: Presentation, *, verbose: bool = False) -> None:
+    console.print()
+    console.print(plain(shown.title, "bold"))
+    console.print(Padding(plain(shown.headline, _STYLES[shown.tone]), (1, 0, 0, 2), expand=False))
+    print_sections(console, (each for each in shown.sections if verbose or not each.is_detail))
+    console.print()
+    console.print(spending(shown.calls, shown.standings.cost_usd))
+
+
+def print_sections(console: Console, sections: Iterable[Section]) -> None:
+    for section in sections:
+        for number, part in enumerate(_parts(section.blocks)):
+            if section.title and not number:
+                console.print(Padding(plain(section.title, "bold"), (1, 0, 0, 2), expand=False))
+            console.print(Padding(part, (1 if number or not section.title else 0, 0, 0, 2), expand=False))
+
+
+def _parts(blocks: Iterable[Block]) -> Iterator[RenderableType]:
+    for _, alike in groupby(blocks, type):
+        group = list(alike)
+        if remarks := [(each.label, _with_trials(each)) for each in group if isinstance(each, Remark)]:
+            yield labelled(remarks)
+        for block in group:
+            if isinstance(block, str):
+                yield plain(block)
+            elif isinstance(block, Table):
+                table = grid(*block.headers)
+                for row in block.rows:
+                    table.add_row(*map(plain, row))
+                yield table
+
+
+def _with_trials(remark: Remark) -> str:
+    names, more = [slot.name for slot in remark.trials[:_TRIALS_NAMED]], len(remark.trials) - _TRIALS_NAMED
+    return f"{remark.text} Trials: {', '.join(names)}{f' and {more} more' * (more > 0)}." if names else remark.text
