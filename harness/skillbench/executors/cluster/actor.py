@@ -1,0 +1,42 @@
+"""The Ray actor that holds a worker. It is sent as code, so that it can tell us when a node has no skillbench."""
+
+import asyncio
+import os
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from skillbench.executors.cluster.worker import Worker
+
+
+class SkillbenchWorker:
+    _worker: "Worker"
+
+    async def begin(self, digest: str, cpus: int) -> str:
+        """Gives the reason why this node cannot work for us, or nothing."""
+        advice = "Install the same commit of skillbench on every node, in the Python that runs Ray."
+        try:
+            from skillbench.executors.cluster.wire import code_digest
+            from skillbench.executors.cluster.worker import Worker
+
+            if (own := code_digest()) != digest:
+                return f"It has another version of skillbench (source {own}, and {digest} here). {advice}"
+        except ImportError as error:
+            return f"It cannot import skillbench's worker: {error}. {advice}"
+        self._worker = Worker(cpus)
+        self._watch = asyncio.create_task(self._leave_once_abandoned())
+        return ""
+
+    async def put(self, data: bytes) -> None:
+        self._worker.put(data)
+
+    async def take(self) -> bytes:
+        return await self._worker.take()
+
+    async def stop(self) -> None:
+        if hasattr(self, "_worker"):
+            await self._worker.stop()
+
+    async def _leave_once_abandoned(self) -> None:
+        await self._worker.abandoned()
+        await self._worker.stop()
+        os._exit(0)

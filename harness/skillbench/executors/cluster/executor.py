@@ -1,0 +1,152 @@
+"""The executor itself. Losing a worker is a passing fault, and never the model's or the agent's."""
+
+import asyncio
+import itertools
+from collections.abc import Awaitable, Callable, Set
+
+from skillbench.core.calls import Ask, Feature, Reply, Request
+from skillbench.core.experiment import Model
+from skillbench.core.failures import Failure
+from skillbench.core.text import count
+from skillbench.executors.base import J, R
+from skillbench.executors.cluster.pool import ClusterGoneError, Link, Pool, WorkerLostError, no_model
+from skillbench.executors.cluster.worker import Work
+from skillbench.providers.base import Access, Provider
+from skillbench.providers.connect import open_provider
+
+TRIES = 3  # work that keeps taking its worker down must not go on through the whole cluster
+
+_lines = itertools.count()
+_opened: dict[int, Provider] = {}  # on a worker, by line
+
+
+class ClusterExecutor:
+    def __init__(self, link: Link, note: Callable[[str], None]) -> None:
+        self._pool = Pool(link, note)
+        self._note = note
+
+    def require(self, check: Callable[[], None], *, inherits_keys: bool = False) -> None:
+        self._pool.steps.append((_check, check))
+        self._pool.inherits_keys |= inherits_keys
+
+    async def run(self, work: Callable[[J, Ask], Awaitable[R]], job: J, ask: Ask) -> R:
+        turns, lost_on = _Turns(ask, self._pool), list[str]()
+        while len(lost_on) < TRIES:
+            member = await self._pool.choose(is_heavy=True, avoid=lost_on)
+            try:
+                result: R = await self._pool.call(member, work, job, turns.from_the_start(), is_heavy=True)
+            except WorkerLostError:
+                lost_on.append(member.node)
+                continue
+            if wasted := turns.unused():
+                self._note(
+                    f"A trial was lost on {lost_on[-1]} after {count(wasted, 'paid turn')} that its second try could "
+                    "not reuse. That counts against --max-cost-usd, but is not in this run's totals."
+                )
+            return result
+        raise ClusterGoneError(f"One trial or check lost its worker {TRIES} times, perhaps for want of memory")
+
+    def provider(self, model: Model, access: Access) -> Provider:
+        own = open_provider(model, access)
+        if model.provider == "local":  # it listens on this machine's loopback alone
+            return own
+        line = next(_lines)
+        self._pool.steps.append((_open, (line, model, access)))
+        return _RemoteProvider(self._pool, line, own)
+
+    async def ready(self) -> None:
+        if self._pool.steps:
+            await self._pool.ready()
+
+    async def close(self) -> None:
+        await self._pool.close()
+
+
+class _Turns:
+    """A trial's exchanges with its model. A second try gets the paid replies again, as long as it asks the same."""
+
+    def __init__(self, ask: Ask, pool: Pool) -> None:
+        self._ask = ask
+        self._pool = pool
+        self._turns: list[tuple[dict[str, object], Reply]] = []
+        self._at = 0
+        self._dropped = 0
+
+    def from_the_start(self) -> Ask:
+        self._at = 0
+        return self._next
+
+    def unused(self) -> int:
+        return self._dropped + sum(reply.answered for _, reply in self._turns[self._at :])
+
+    async def _next(self, request: Request) -> Reply:
+        asked = vars(request) | {"seconds_left": None}
+        if self._at == len(self._turns) or self._turns[self._at][0] != asked:
+            self._dropped = self.unused()
+            self._turns[self._at :] = [(asked, await self._fairly(request))]
+        self._at += 1
+        return self._turns[self._at - 1][1]
+
+    async def _fairly(self, request: Request) -> Reply:
+        """A node that falls silent with the call can use up the agent's time before anyone knows that it is lost."""
+        for _ in range(TRIES):
+            before = self._pool.changes
+            reply = await self._ask(request)
+            if reply.failure is not Failure.AGENT_TIMEOUT:
+                return reply
+            await self._pool.roll_call(_nothing, no_model)
+            if self._pool.changes == before:
+                return reply
+        return Reply(failure=Failure.PROVIDER_ERROR, detail="the cluster kept changing while the model was asked")
+
+
+class _RemoteProvider:
+    def __init__(self, pool: Pool, line: int, own: Provider) -> None:
+        self._pool = pool
+        self._line = line
+        self._own = own
+
+    async def complete(self, request: Request, without: Set[Feature]) -> Reply:
+        return await self._send(_complete, (self._line, request, frozenset(without)))
+
+    def takes_temperature(self) -> bool:
+        return self._own.takes_temperature()
+
+    async def ping(self) -> None:
+        await self._send(_ping, self._line)
+
+    async def close(self) -> None:
+        await self._own.close()
+
+    async def _send(self, work: Work, job: object) -> Reply:
+        try:
+            reply: Reply = await self._pool.call(await self._pool.choose(is_heavy=False), work, job, no_model)
+        except WorkerLostError as lost:
+            return Reply(failure=Failure.PROVIDER_ERROR, detail=f"the worker on {lost} was lost with this call")
+        return reply
+
+
+# These run on the workers. What blocks goes to a thread, or the worker would seem to be lost.
+
+
+async def _check(check: Callable[[], None], ask: Ask) -> None:
+    await asyncio.to_thread(check)
+
+
+async def _open(job: tuple[int, Model, Access], ask: Ask) -> None:
+    line, model, access = job
+    _opened[line] = await asyncio.to_thread(open_provider, model, access)
+
+
+async def _complete(job: tuple[int, Request, Set[Feature]], ask: Ask) -> Reply:
+    line, request, without = job
+    return await _opened[line].complete(request, without)
+
+
+async def _ping(line: int, ask: Ask) -> Reply:
+    await _opened[line].ping()
+    return Reply()
+
+
+async def _nothing(job: None, ask: Ask) -> None:
+    pass
