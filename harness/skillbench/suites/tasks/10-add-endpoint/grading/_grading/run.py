@@ -40,12 +40,18 @@ def load(target, root):
     return unittest.defaultTestLoader.loadTestsFromTestCase(getattr(checks, target))
 
 
+def gist(trace):
+    """A failed assertion's point comes first, and a traceback's comes last."""
+    lines = trace.splitlines()
+    return "\n".join(line[:400] for line in (lines[:8] if trace.startswith("AssertionError") else lines[-8:]))
+
+
 def child(target, root, report):
     sys.path.append(root)  # last, so that no file of the project can stand in for the standard library
     suite, result = load(target, root), Result()
     total = suite.countTestCases()
     suite.run(result)
-    problems = [f"{test}\n{trace[-800:]}" for test, trace in result.errors + result.failures]
+    problems = [f"{test}\n{gist(trace)}" for test, trace in result.errors + result.failures]
     if not problems and (not result.passed or (target != "tests" and len(result.passed) < total)):
         problems.append(f"Only {len(result.passed)} of {total} tests ran.")
     Path(report).write_text(json.dumps([result.passed, problems]), encoding="utf-8")
