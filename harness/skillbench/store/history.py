@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -48,6 +49,9 @@ class Result(Frozen):
     arms: dict[str, _Arm]
     judges: tuple[_Judge, ...] = ()
     assertions: tuple[_Assertion, ...] = ()
+    variant: str = ""
+    agent: str = "chat"
+    delivery: str = "inject"
 
     @property
     def served_models(self) -> list[str]:
@@ -61,14 +65,16 @@ class Point:
     differences: tuple[str, ...]  # from the skill's newest point
 
 
-History = dict[tuple[str, str], tuple[Point, ...]]  # by a skill's name and path, oldest first
+Key = tuple[str, str, str]  # a skill's name, path and variant
+History = dict[Key, tuple[Point, ...]]  # oldest first
 
 
 def read_history(reports_dir: Path, run_id: str, summary: object) -> History:
     """For the skills of one run, up to that run. Later runs are left out, so that a rebuild gives the same."""
     earlier = [path for path in sorted(reports_dir.glob("[0-9]*/summary.json")) if path.parent.name < run_id]
-    found: dict[tuple[str, str], dict[str, Result]] = {_key(entry): {} for entry in _entries(summary)}
-    for document in (*map(_summary, earlier[-RUNS_READ:]), summary):
+    gates = list(islice(filter(_is_gate, map(_summary, reversed(earlier))), RUNS_READ))
+    found: dict[Key, dict[str, Result]] = {_key(entry): {} for entry in _entries(summary)}
+    for document in (*reversed(gates), summary):
         for entry in _entries(document):
             if entry.get("complete") is True and _key(entry) in found:
                 try:
@@ -86,14 +92,18 @@ def _summary(path: Path) -> object:
         return None
 
 
+def _is_gate(document: object) -> bool:
+    return isinstance(document, dict) and document.get("question", "gate") == "gate"
+
+
 def _entries(document: object) -> Iterator[dict[str, object]]:
     if isinstance(document, dict) and isinstance(skills := document.get("skills"), list):
         stamp = {name: document.get(name) for name in ("run_id", "created_at")}
         yield from (entry | stamp for entry in skills if isinstance(entry, dict))
 
 
-def _key(entry: dict[str, object]) -> tuple[str, str]:
-    return str(entry.get("skill_name")), str(entry.get("skill_path"))
+def _key(entry: dict[str, object]) -> Key:
+    return str(entry.get("skill_name")), str(entry.get("skill_path")), str(entry.get("variant") or "")
 
 
 def _points(results: list[Result]) -> Iterator[Point]:
@@ -113,6 +123,10 @@ def _differences(result: Result, newest: Result) -> Iterator[str]:
         yield f"model {result.model}"
     elif result.served_models != newest.served_models:
         yield f"served by {_listed(result.served_models)}"
+    if result.agent != newest.agent:
+        yield f"agent {result.agent}"
+    if result.delivery != newest.delivery:
+        yield f"delivery {result.delivery}"
     if result.rule != newest.rule:
         yield f"{result.rule} rule"
     if set(result.judges) != set(newest.judges):

@@ -7,7 +7,7 @@ from skillbench.core.base import digest
 from skillbench.core.report import RunReport
 from skillbench.core.text import shorten
 from skillbench.render import figures
-from skillbench.render.reports.gates import Gate, gates_of
+from skillbench.render.reports.gates import Gate, gates_of, skills_of
 from skillbench.render.reports.templating import render
 
 _COLOURS = {
@@ -23,24 +23,26 @@ _WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
 
 def badges(report: RunReport) -> dict[str, str]:
     """By file name. A plain, unique skill name is its own file's name, so that a link to it keeps working."""
-    gates = gates_of(report)
-    names = [gate.name for gate in gates]
+    skills = skills_of(gates_of(report))
+    names = [gate.name for gate, *_ in skills]
     files: dict[str, str] = {}
-    for gate in gates:
+    for gate, *other_variants in skills:
         stem = re.sub(r"[^a-z0-9_]+", "-", gate.name.lower())[:64].strip("-") or "skill"
         if stem != gate.name or names.count(gate.name) > 1 or _WINDOWS_DEVICE.fullmatch(stem):
             # No plain name holds a dot, so these cannot collide with one.
             stem = f"{'skill' if _WINDOWS_DEVICE.fullmatch(stem) else stem}.{digest(gate.name, gate.path)[:8]}"
         while f"{stem}.svg" in files:
             stem += "_"
-        files[f"{stem}.svg"] = _badge(gate)
+        files[f"{stem}.svg"] = _badge(gate, 1 + len(other_variants))
     return files
 
 
-def _badge(gate: Gate) -> str:
+def _badge(gate: Gate, variants: int) -> str:
     label, message = shorten(gate.name, 40), gate.outcome
     if gate.interval and gate.status != "incomplete":
         message += f" {figures.points(gate.delta)} ({figures.span(gate.interval)})"
+    if variants > 1:
+        message += f", worst of {variants}"
     colour = _COLOURS[gate.tone]
     return render("badge.svg", label=label, message=message, left=_width(label), right=_width(message), colour=colour)
 

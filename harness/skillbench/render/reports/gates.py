@@ -1,7 +1,7 @@
 """Each skill's standing in a run, whether it was run or was too broken to be. Every format starts from this."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Literal
@@ -34,7 +34,18 @@ class Gate:
     problems: tuple[str, ...] = ()
 
     @property
+    def variant(self) -> str:
+        return self.report.study.variant if self.report else ""
+
+    @property
+    def title(self) -> str:
+        return self.report.study.title if self.report else self.name
+
+    @property
     def decision(self) -> str:
+        """One variant cannot say whether to publish."""
+        if self.variant:
+            return "Passes" if self.status == "passed" else "Doesn't pass"
         return figures.headline(self.report).capitalize() if self.report else "Don't publish"
 
     @property
@@ -52,11 +63,27 @@ class Gate:
         return self.report.estimate.interval if self.report and self.report.looks and self.delta is not None else None
 
 
-def gates_of(report: RunReport) -> list[Gate]:
-    """Those that need attention first."""
-    gates = [*_broken(report.experiment.problems), *map(_gate, report.studies)]
+def skills_of(gates: Iterable[Gate]) -> list[list[Gate]]:
+    """Each skill's gates, one for each variant. Those that need attention come first, so the first decides."""
     order = list(STATUS_NAMES)
-    return sorted(gates, key=lambda gate: (order.index(gate.status), gate.delta or 0))
+    skills: dict[object, list[Gate]] = defaultdict(list)
+    for at, gate in enumerate(sorted(gates, key=lambda gate: (order.index(gate.status), gate.delta or 0))):
+        skills[(gate.name, gate.path) if gate.variant else at].append(gate)
+    return list(skills.values())
+
+
+def gates_of(report: RunReport) -> list[Gate]:
+    """Those that need attention first, with a skill's variants together."""
+    return [
+        gate
+        for skill in skills_of([*_broken(report.experiment.problems), *map(_gate, report.studies)])
+        for gate in skill
+    ]
+
+
+def deciding(gates: Sequence[Gate]) -> list[Gate]:
+    """One for each skill: its worst variant's."""
+    return [skill[0] for skill in skills_of(gates)]
 
 
 def status_counts(gates: Sequence[Gate]) -> dict[Status, int]:
@@ -64,13 +91,26 @@ def status_counts(gates: Sequence[Gate]) -> dict[Status, int]:
 
 
 def run_title(gates: Sequence[Gate]) -> str:
-    if len(gates) == 1:
-        [gate] = gates
-        return f"No verdict on {gate.name}" if gate.status == "incomplete" else f"{gate.decision} {gate.name}"
-    passed = status_counts(gates).get("passed", 0)
-    if passed == len(gates):
+    skills = deciding(gates)
+    if len(skills) == 1:
+        [gate] = skills
+        opening = {"incomplete": "No verdict on", "passed": "Publish"}.get(gate.status, "Don't publish")
+        return f"{opening} {gate.name}"
+    passed = status_counts(skills).get("passed", 0)
+    if passed == len(skills):
         return f"{'Both' if passed == 2 else f'All {passed:,}'} skills can be published"
-    return f"{passed:,} of {count(len(gates), 'skill')} can be published"
+    return f"{passed:,} of {count(len(skills), 'skill')} can be published"
+
+
+def variants_sentence(gates: Sequence[Gate]) -> str:
+    """Empty where no skill has several."""
+    skills = skills_of(gates)
+    if len(skills) == len(gates):
+        return ""
+    passed = f"{status_counts(gates).get('passed', 0):,} of {len(gates):,}"
+    if len(skills) == 1:
+        return f"It passed in {passed} variants, and must pass in all."
+    return "A skill must pass in all its variants."
 
 
 def _gate(report: StudyReport) -> Gate:

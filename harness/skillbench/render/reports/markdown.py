@@ -2,59 +2,68 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from skillbench.core.experiment import ROLES
+from skillbench.core.experiment import ROLES, Experiment
+from skillbench.core.records import Stop
 from skillbench.core.report import AssertionReport, RunReport, StudyReport, Tally
+from skillbench.core.suite import Problem
 from skillbench.core.text import count
 from skillbench.render import figures
 from skillbench.render.reports.gates import (
     STATUS_NAMES,
     Gate,
     Status,
+    deciding,
     gates_of,
     run_title,
     status_counts,
+    variants_sentence,
 )
 from skillbench.render.reports.grid import by_concern
 from skillbench.render.reports.markdown_text import prose, text
 
 # GitHub allows 65,536 characters. Bytes are never fewer, and the rest is left to whoever posts the comment.
 MOST_BYTES = 60_000
-_KEPT_FOR_OMISSIONS = 300
+ROOM = MOST_BYTES - 300  # the rest is for saying what was left out
 _ASSERTIONS_SHOWN = 15
 _REMARKS_SHOWN = 6
+_RUN_NOTES_SHOWN = 12
 _MARKS: dict[Status, str] = {"broken": "❌", "incomplete": "⚠️", "blocked": "❌", "expected": "➖", "passed": "✅"}
 _TABLE_HEAD = "| Skill | Verdict | Delta | Interval | Pass rate | Answers |\n|:--|:--|--:|--:|--:|--:|\n"
 
 
 def markdown(report: RunReport) -> str:
     gates = gates_of(report)
-    head, foot = "".join(f"{block}\n\n" for block in _head(report, gates)) + _TABLE_HEAD, _foot(report)
-    room = MOST_BYTES - _KEPT_FOR_OMISSIONS - _size([head, foot])
-    rows = _fitting(map(_row, gates), room)
-    room -= _size(rows)
-    sections = _fitting((_section(gate, in_full=False) for gate in gates), room)
-    room -= _size(sections)
+    head = "".join(f"{block}\n\n" for block in _head(report, gates)) + _TABLE_HEAD
+    end = foot(
+        report.experiment, report.calls, report.cost_usd, "Deltas are in points of pass rate, on these prompts. "
+    )
+    room = ROOM - size([head, end])
+    rows = fitting(map(_row, gates), room)
+    room -= size(rows)
+    sections = fitting((_section(gate, in_full=False) for gate in gates), room)
+    room -= size(sections)
     for at, brief in enumerate(sections):
         full = _section(gates[at], in_full=True)
-        if (growth := _size([full]) - _size([brief])) > room:
+        if (growth := size([full]) - size([brief])) > room:
             break
         sections[at], room = full, room - growth
     else:
         if len(sections) == len(gates):
-            return "".join([head, *rows, *sections, foot])
-    missing = f" and {count(len(gates) - len(rows), 'more skill')}" if len(rows) < len(gates) else ""
+            return "".join([head, *rows, *sections, end])
+    noun = "more row" if variants_sentence(gates) else "more skill"
+    missing = f" and {count(len(gates) - len(rows), noun)}" if len(rows) < len(gates) else ""
     omission = f"\nTo fit a comment, this leaves out some details{missing}. `report.html` has everything.\n"
-    return "".join([head, *rows, *sections, omission, foot])
+    return "".join([head, *rows, *sections, omission, end])
 
 
-def _size(parts: Iterable[str]) -> int:
+def size(parts: Iterable[str]) -> int:
     return sum(len(part.encode()) for part in parts)
 
 
-def _fitting(parts: Iterable[str], room: int) -> list[str]:
+def fitting(parts: Iterable[str], room: int) -> list[str]:
     kept = []
     for part in parts:
-        room -= _size([part])
+        room -= size([part])
         if room < 0:
             break
         kept.append(part)
@@ -63,25 +72,37 @@ def _fitting(parts: Iterable[str], room: int) -> list[str]:
 
 def _head(report: RunReport, gates: Sequence[Gate]) -> Iterator[str]:
     yield f"## skillbench: {text(run_title(gates), 120)}"
-    if len(gates) > 1:
+    if len(skills := deciding(gates)) > 1:
         yield " · ".join(
-            f"{_MARKS[key]} {number:,} {STATUS_NAMES[key]}" for key, number in status_counts(gates).items()
+            f"{_MARKS[key]} {number:,} {STATUS_NAMES[key]}" for key, number in status_counts(skills).items()
         )
-    if report.stop:
-        yield f"> **The run stopped.** {prose(report.stop.message)}"
-    if report.notes:
-        yield "\n".join(_remarks("Note", report.notes))
+    if sentence := variants_sentence(gates):
+        yield sentence
+    yield from alerts(report.stop, report.notes)
 
 
-def _foot(report: RunReport) -> str:
-    run = f"Run {text(report.experiment.run_id)} made {count(report.calls, 'call')}"
-    cost = figures.dollars(report.cost_usd).replace("$", "\\$")
-    scope = "Deltas are in points of pass rate, on these prompts."
-    return f"\n<sub>{scope} {text(figures.cast(report.experiment))} {run}; cost {cost}.</sub>\n"
+def alerts(stop: Stop | None, notes: Sequence[str], problems: Sequence[Problem] = ()) -> Iterator[str]:
+    if stop:
+        yield f"> **The run stopped.** {prose(stop.message)}"
+    if problems:
+        yield "\n".join(_remarks("Error", [*map(str, problems)]))
+    if notes:
+        yield "\n".join(_remarks("Note", notes, _RUN_NOTES_SHOWN))
+
+
+def foot(plan: Experiment, calls: int, cost_usd: float | None, scope: str = "") -> str:
+    run = f"Run {text(plan.run_id)} made {count(calls, 'call')}"
+    cost = figures.dollars(cost_usd).replace("$", "\\$")
+    return f"\n<sub>{scope}{text(figures.cast(plan))} {run}; cost {cost}.</sub>\n"
+
+
+def _title(gate: Gate) -> str:
+    """Each part is cut by itself, so that a long name never hides the variant."""
+    return text(gate.name, 64) + (f" ({text(gate.variant, 120)})" if gate.variant else "")
 
 
 def _row(gate: Gate) -> str:
-    cells = [text(gate.name, 64), f"{_MARKS[gate.status]} **{gate.decision}**: {gate.outcome}", "", "", "", ""]
+    cells = [_title(gate), f"{_MARKS[gate.status]} **{gate.decision}**: {gate.outcome}", "", "", "", ""]
     if gate.status == "expected":
         cells[1] += " (expected)"
     if report := gate.report:
@@ -98,7 +119,7 @@ def _row(gate: Gate) -> str:
 
 
 def _section(gate: Gate, *, in_full: bool) -> str:
-    blocks = [f"{_MARKS[gate.status]} **Skill {text(gate.name, 64) or 'without a name'}:** {prose(gate.reason)}"]
+    blocks = [f"{_MARKS[gate.status]} **Skill {_title(gate) or 'without a name'}:** {prose(gate.reason)}"]
     if gate.problems:
         blocks.append("\n".join(_remarks("Error", gate.problems)))
     if (report := gate.report) and report.verdict.advice:
@@ -145,7 +166,7 @@ def _tally(tally: Tally) -> str:
     return f"{tally.passed}/{tally.graded}{score}" if tally.graded else "no data"
 
 
-def _remarks(label: str, remarks: Sequence[str]) -> Iterator[str]:
-    yield from (f"- {label}: {prose(remark, 400)}" for remark in remarks[:_REMARKS_SHOWN])
-    if len(remarks) > _REMARKS_SHOWN:
-        yield f"- and {len(remarks) - _REMARKS_SHOWN:,} more"
+def _remarks(label: str, remarks: Sequence[str], most: int = _REMARKS_SHOWN) -> Iterator[str]:
+    yield from (f"- {label}: {prose(remark, 400)}" for remark in remarks[:most])
+    if len(remarks) > most:
+        yield f"- and {len(remarks) - most:,} more"

@@ -10,6 +10,7 @@ _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 # Mentions, references, emoji and bare links are found after escapes are undone, so only a break in them helps.
 _LINKABLE = re.compile(r"[@#:!](?=\S)|[%&~$](?=\w)|www(?=\.)|\bGH(?=-\d)", re.IGNORECASE)
 _ZERO_WIDTH_SPACE = "\u200b"
+_OPENS_BLOCK = re.compile(r"[-+=:]|\d+[.)](?!\S)")
 _COMMAND = re.compile(r"`((?:skillbench |expect)[^`]*)`")
 
 
@@ -28,6 +29,12 @@ def prose(raw: str, width: int = 600) -> str:
     parts = prose_and_commands(shorten(without_controls(raw), width))
     # The space keeps two spans' backticks from joining into one longer fence.
     return "".join(f"`{terminal_text(part)}`" if at % 2 else _escaped(part) or " " for at, part in enumerate(parts))
+
+
+def paragraph(raw: str, width: int) -> str:
+    """Like `prose`, and safe at the start of a line, where it could otherwise open a list or a rule."""
+    line = prose(raw, width).strip()
+    return _ZERO_WIDTH_SPACE + line if _OPENS_BLOCK.match(line) else line
 
 
 def _escaped(line: str) -> str:

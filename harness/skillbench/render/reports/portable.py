@@ -1,6 +1,6 @@
 """Takes the machine's absolute paths out of a report, since reports are sent to other people.
 
-Prompts, answers and the judge's reasons are evidence, and stay as they were written.
+Prompts, answers, transcripts, files and graders' reasons are evidence, and stay as they were written.
 """
 
 import re
@@ -9,8 +9,11 @@ from dataclasses import replace
 from functools import cache
 from pathlib import PureWindowsPath
 
-from skillbench.core.experiment import Experiment, Model, Study
-from skillbench.core.report import RunReport, StudyReport
+from skillbench.core.experiment import Arm, Experiment, Model, Study
+from skillbench.core.records import Stop
+from skillbench.core.report import JudgeReport, RunReport, StudyReport
+from skillbench.core.scorecard import Scorecard
+from skillbench.render.presentation import Block, Presentation, Remark, Scatter, Table
 
 Scrub = Callable[[str], str]
 
@@ -22,7 +25,8 @@ _ABSOLUTE = re.compile(rf"{_START}(?:(?:/{_PART}){{2,}}|(?:[A-Za-z]:|\\\\{_PART}
 def scrubber(experiment: Experiment) -> Scrub:
     # A path with spaces in it cannot be told from prose, so those that the plan names are replaced whole.
     named = [*(model.id for model in experiment.models), *(problem.file for problem in experiment.problems)]
-    known = sorted({path for path in named if PureWindowsPath(path).root}, key=lambda path: (-len(path), path))
+    named += [*(study.path for study in experiment.studies), *experiment.sandbox.readable]
+    known = sorted({path for path in named if _is_deep(PureWindowsPath(path))}, key=lambda path: (-len(path), path))
 
     @cache
     def scrub(text: str) -> str:
@@ -35,22 +39,49 @@ def scrubber(experiment: Experiment) -> Scrub:
 
 def portable(report: RunReport) -> RunReport:
     """All but the single answers, which are many: whoever shows their details scrubs those."""
-    plan, scrub = report.experiment, scrubber(report.experiment)
-    studies = tuple(_study_report(each, scrub) for each in report.studies)
-    changes = {
-        "studies": tuple(each.study for each in studies),
-        "panel": plan.panel.model_copy(update={"judges": tuple(_model(each, scrub) for each in plan.panel.judges)}),
-        "problems": tuple(
-            each.model_copy(update={"file": scrub(each.file), "message": scrub(each.message)}) for each in plan.problems
-        ),
-    }
+    scrub = scrubber(report.experiment)
     return replace(
         report,
-        experiment=plan.model_copy(update=changes),
-        studies=studies,
-        stop=report.stop and report.stop.model_copy(update={"message": scrub(report.stop.message)}),
+        experiment=_plan(report.experiment, scrub),
+        studies=tuple(_study_report(each, scrub) for each in report.studies),
+        stop=_stop(report.stop, scrub),
         notes=_each(report.notes, scrub),
     )
+
+
+def portable_presentation(shown: Presentation) -> Presentation:
+    """Likewise. A path into the run's own workspaces becomes relative, so that it still leads there."""
+    standings, scrub = shown.standings, scrubber(shown.experiment)
+    case_ids = {str(each.case.id) for card in standings.scorecards for each in card.cases}
+    run = re.escape(shown.experiment.run_id)
+    folder = re.compile(rf"{_START}(?:(?:[A-Za-z]:)?[\\/](?:(?![.,;:] ).)*?|[^\s(]*?){run}[\\/](?=workspaces\b)")
+
+    def reworded(text: str) -> str:
+        if text in case_ids:  # an id such as /api/users is no path
+            return text
+        return scrub(folder.sub("", text) if shown.experiment.run_id in text else text)
+
+    return replace(
+        shown,
+        title=reworded(shown.title),
+        headline=reworded(shown.headline),
+        gate_failure=reworded(shown.gate_failure),
+        sections=tuple(
+            replace(each, title=reworded(each.title), blocks=tuple(_block(block, reworded) for block in each.blocks))
+            for each in shown.sections
+        ),
+        standings=replace(
+            standings,
+            experiment=_plan(shown.experiment, scrub),
+            scorecards=tuple(_scorecard(card, scrub) for card in standings.scorecards),
+            stop=_stop(shown.stop, scrub),
+            notes=_each(shown.notes, scrub),
+        ),
+    )
+
+
+def _is_deep(path: PureWindowsPath) -> bool:
+    return bool(path.root) and len(path.parts) > 1
 
 
 def _tail(path: str) -> str:
@@ -68,9 +99,55 @@ def _model(model: Model, scrub: Scrub) -> Model:
     return model.model_copy(update={"name": scrub(model.name)})
 
 
+def _stop(stop: Stop | None, scrub: Scrub) -> Stop | None:
+    return stop and stop.model_copy(update={"message": scrub(stop.message)})
+
+
+def _arm(arm: Arm, scrub: Scrub) -> Arm:
+    return arm.model_copy(update={"name": scrub(arm.name), "model": _model(arm.model, scrub)})
+
+
 def _study(study: Study, scrub: Scrub) -> Study:
-    arms = tuple(arm.model_copy(update={"model": _model(arm.model, scrub)}) for arm in study.arms)
-    return study.model_copy(update={"arms": arms, "path": scrub(study.path)})
+    arms = tuple(_arm(arm, scrub) for arm in study.arms)
+    return study.model_copy(update={"arms": arms, "path": scrub(study.path), "variant": scrub(study.variant)})
+
+
+def _plan(plan: Experiment, scrub: Scrub) -> Experiment:
+    changes = {
+        "studies": tuple(_study(each, scrub) for each in plan.studies),
+        "panel": plan.panel.model_copy(update={"judges": tuple(_model(each, scrub) for each in plan.panel.judges)}),
+        "problems": tuple(
+            each.model_copy(update={"file": scrub(each.file), "message": scrub(each.message)}) for each in plan.problems
+        ),
+    }
+    return plan.model_copy(update=changes)
+
+
+def _judges(judges: Iterable[JudgeReport], scrub: Scrub) -> tuple[JudgeReport, ...]:
+    return tuple(
+        replace(each, name=scrub(each.name), served_models=_each(each.served_models, scrub)) for each in judges
+    )
+
+
+def _scorecard(card: Scorecard, scrub: Scrub) -> Scorecard:
+    arms = tuple(
+        replace(each, arm=_arm(each.arm, scrub), served_models=_each(each.served_models, scrub)) for each in card.arms
+    )
+    return replace(card, study=_study(card.study, scrub), arms=arms, judges=_judges(card.judges, scrub))
+
+
+def _block(block: Block, scrub: Scrub) -> Block:
+    if isinstance(block, str):
+        return scrub(block)
+    if isinstance(block, Table):
+        headers = tuple(">" + scrub(each[1:]) if each.startswith(">") else scrub(each) for each in block.headers)
+        return Table(headers, tuple(_each(row, scrub) for row in block.rows))
+    if isinstance(block, Remark):
+        return replace(block, label=scrub(block.label), text=scrub(block.text))
+    marks = tuple(replace(mark, label=scrub(mark.label)) for mark in block.marks)
+    if isinstance(block, Scatter):
+        return replace(block, marks=marks)
+    return replace(block, title=scrub(block.title), marks=marks)
 
 
 def _study_report(report: StudyReport, scrub: Scrub) -> StudyReport:
@@ -80,9 +157,6 @@ def _study_report(report: StudyReport, scrub: Scrub) -> StudyReport:
         verdict=replace(report.verdict, advice=scrub(report.verdict.advice)),
         arms={role: replace(arm, served_models=_each(arm.served_models, scrub)) for role, arm in report.arms.items()},
         gaps=tuple(replace(gap, example=scrub(gap.example)) for gap in report.gaps),
-        judges=tuple(
-            replace(judge, name=scrub(judge.name), served_models=_each(judge.served_models, scrub))
-            for judge in report.judges
-        ),
+        judges=_judges(report.judges, scrub),
         notes=_each(report.notes, scrub),
     )

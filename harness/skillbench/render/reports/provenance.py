@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from skillbench.core.experiment import ROLES, Experiment, Rule
 from skillbench.core.report import ArmReport, RunReport, StudyReport
+from skillbench.core.scorecard import Standings
 from skillbench.core.text import count
 from skillbench.render import figures
 
@@ -15,7 +16,7 @@ def moment(when: datetime) -> str:
     return f"{when.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
 
 
-def run_facts(report: RunReport) -> Iterator[Fact]:
+def run_facts(report: RunReport | Standings) -> Iterator[Fact]:
     plan = report.experiment
     yield "Run", f"{plan.run_id}, begun {moment(plan.created_at)}"
     yield "Exit code", f"{int(report.exit_code)} ({report.exit_code.name.lower().replace('_', ' ')})"

@@ -24,7 +24,7 @@ function setUpFilters(filters) {
     }
     for (const choice of choices) choice.setAttribute("aria-pressed", choice.value === status);
     const [shown, all] = [".skill:not([hidden])", ".skill"].map((query) => document.querySelectorAll(query).length);
-    document.getElementById("matches").textContent = shown === all ? "" : `Showing ${shown} of ${all} skills.`;
+    document.getElementById("matches").textContent = shown === all ? "" : `Showing ${shown} of ${all} ${filters.dataset.noun}.`;
   }
 
   filters.hidden = false;
