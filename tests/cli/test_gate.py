@@ -281,7 +281,7 @@ class TestGit:
             ("skills/one/references/more.md", ["one"]),
             ("skills/one/evals/evals.json", ["one"]),
             ("shared/data.txt", ["one"]),
-            ("skills/one/NOTES.md", []),
+            ("skills/one/NOTES.md", ["one"]),
             ("skills/one/evals/verdict.json", []),
             ("README.md", []),
         ],

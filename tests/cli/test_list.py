@@ -3,10 +3,11 @@ import sys
 
 
 def test_suites_cases_and_runs(project, server):
-    assert "no skills with evals and no runs" in project.cli("list").out
+    assert "builtin tasks 10" in project.cli("list").said
+    assert "no runs here" in project.cli("list", "runs").out
     project.skill()
     first, second = (project.run().json["run_id"] for _ in range(2))
-    assert "flowers 3 3 skills/flowers" in project.cli("list").said
+    assert "flowers skill 3 3 skills/flowers" in project.cli("list").said
     assert "Question 2 about flowers?" in project.cli("list", "skills").said
     assert f"{second} passed $0 flowers (helps) {first}" in project.cli("list", "runs").said
     assert [each["run_id"] for each in project.cli("list", "--json").json["runs"]] == [second, first]

@@ -9,6 +9,11 @@ from skillbench.core.prompts import workspace_message_of
 from skillbench.process.running import run as run_program
 from skillbench.workspace.folder import Workspace
 
+# Nothing says what such a program reads, so it is given all of a set-up.
+_ANY_PART = frozenset(
+    {"CLAUDE.md", "AGENTS.md", "GEMINI.md", "rules", "skills", "settings", "hooks", "commands", "subagents"}
+    | {"output styles", "Cursor rules", "Copilot instructions"}
+)
 _LONGEST_ANSWER_BYTES = 1_000_000
 # These would give the test away, or turn the program's git commands on the user's own repository.
 _WITHHELD = ("SKILLBENCH_", "OLDPWD", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
@@ -45,5 +50,5 @@ AGENT = Agent(
     skills_folder=".agents/skills",
     needs_sandbox=False,
     has_transcript=False,
-    honours=frozenset({"CLAUDE.md", "AGENTS.md", "rules", "skills", "settings", "hooks"}),
+    honours=_ANY_PART,
 )

@@ -1,20 +1,21 @@
 """Freezes studies into an experiment, and checks that this machine can carry one out."""
 
+import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
-from skillbench.agents import agent_named
 from skillbench.core.errors import SkillbenchError
 from skillbench.core.experiment import Experiment, Limits, Model, Price, Question, Study
 from skillbench.core.settings import Settings
+from skillbench.engine.readiness import Needs
 from skillbench.load.git import head_commit
 from skillbench.load.paths import repository_of
 from skillbench.presets.models import Cast
 from skillbench.prices import prices_of
 from skillbench.providers import local
-from skillbench.providers.catalog import access_to
+from skillbench.providers.catalog import access_to, check_rate_limited
 from skillbench.store.cache import Cache
 from skillbench.store.runs import new_run_id
 
@@ -55,24 +56,18 @@ def cache_for(experiment: Experiment, settings: Settings) -> Cache:
 def check_ready(experiment: Experiment, limits: Limits) -> None:
     """Keys, prices, agents and the sandbox, before anything is paid for."""
     check_access(experiment.models, experiment.prices, limits)
-    workers = [(study, arm) for study in experiment.studies for arm in study.arms if arm.has_workspace]
-    if any(
-        agent_named(arm.agent).needs_sandbox or any(case.runs_commands for case in study.suite.cases)
-        for study, arm in workers
-    ):
-        from skillbench.process.sandbox import require
-
-        require(experiment.sandbox)
-    for agent, model, planned in {(arm.agent, arm.model, arm.program) for _, arm in workers}:
-        found = agent_named(agent).find(model, experiment.sandbox)
-        if found and planned and found.version != planned.version:
+    if limits.executor != "local":  # a cluster's workers are asked instead
+        return
+    Needs.of(experiment).check()
+    for arm in (arm for study in experiment.studies for arm in study.arms):
+        if arm.agent == "command" and arm.program and not shutil.which(arm.program.command[0]):
             raise SkillbenchError(
-                f"This run began with {planned.name} {planned.version}, and {found.version} is installed now. "
-                "Start a new run."
+                f"The agent {arm.agent_name} cannot start: {arm.program.command[0]} is no program here."
             )
 
 
 def check_access(models: Iterable[Model], prices: Mapping[str, Price | None], limits: Limits) -> None:
+    check_rate_limited(limits.rate_limits)
     for model in models:
         if model.provider != "local":
             access_to(model)

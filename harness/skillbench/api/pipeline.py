@@ -72,7 +72,9 @@ def survey(experiment: Experiment, settings: Settings, watcher: Watcher) -> Reco
     These answers may go on to shape the skill or its evals, so they have their own salt and never reach the gate.
     They are cached, so running the same command again goes on from where it stopped.
     """
-    experiment = for_authors(experiment)
+    experiment = for_authors(experiment).model_copy(
+        update={"batch": False}
+    )  # a batch's id would be lost with the folder
     check_ready(experiment, experiment.limits)
     watcher.started(experiment)
     with TemporaryDirectory() as scratch:

@@ -54,7 +54,9 @@ def plan(selection: Selection, settings: Settings, cwd: Path, watcher: Watcher) 
         watcher.noted(str(problem))
     if not experiment.studies:
         raise refusal(problems)
-    return experiment.model_copy(update={"problems": (*dict.fromkeys(problems),)})
+    return experiment.model_copy(
+        update={"problems": (*dict.fromkeys(problems),), "shard": chosen.shard, "dealt": chosen.dealt}
+    )
 
 
 def package_of(skill: Skill, cast: Cast) -> Package:

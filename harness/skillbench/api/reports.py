@@ -3,6 +3,7 @@
 from importlib import import_module
 from pathlib import Path
 
+from skillbench.analysis.substitution import with_substitutions
 from skillbench.analysis.summary import summarize
 from skillbench.core.experiment import Experiment
 from skillbench.core.records import Records
@@ -23,7 +24,7 @@ from skillbench.store.runs import RunFolder
 
 def report_of(experiment: Experiment, records: Records, folder: RunFolder) -> RunReport | Presentation:
     if experiment.question == "gate":
-        return summarize(experiment, records)
+        return with_substitutions(summarize(experiment, records))
     # Each other question has a module of its name, which is imported only when it is asked.
     shown: Presentation = import_module(f"skillbench.api.{experiment.question}").present(
         experiment, records, folder.path

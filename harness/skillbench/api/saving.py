@@ -10,9 +10,10 @@ from skillbench.core.errors import SkillbenchError, StorageError
 from skillbench.core.events import Watcher
 from skillbench.core.experiment import Experiment, Study
 from skillbench.core.report import RunReport, StudyReport
-from skillbench.core.saved import SavedVerdict, attempt_of
+from skillbench.core.saved import Attempt, SavedVerdict, attempt_of
 from skillbench.core.settings import Settings
 from skillbench.load import read_skill
+from skillbench.load.skill_files import has_files
 from skillbench.render.documents import benchmark_entry, latest_document
 from skillbench.store.results import merge_latest, save_benchmark, save_verdict
 
@@ -22,12 +23,15 @@ _READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
 def save_results(
     report: RunReport, settings: Settings, cwd: Path, watcher: Watcher, superseded: Set[str] = frozenset()
 ) -> None:
-    """A regression check is not saved, since it does not say whether the skill helps. Nor are `superseded` paths."""
+    """A regression check is not saved, since it does not say whether the skill helps. Nor are `superseded` paths.
 
+    A skill that was run on several models, or by both deliveries, is saved with its weakest result.
+    """
     now, experiment, entries = datetime.now(UTC), report.experiment, []
-    for each in report.studies:
+    for variants in report.by_skill:
+        each = min(variants, key=lambda each: (each.verdict.publish, each.estimate.interval[0]))
         study = each.study
-        if not each.verdict.complete or study.rule.kind != "publish":
+        if not all(variant.verdict.complete for variant in variants) or study.rule.kind != "publish":
             continue
         if study.path in superseded:
             watcher.noted(f"{study.path} has a newer verdict than this run's, so that one was kept.")
@@ -37,14 +41,8 @@ def save_results(
             continue
         entries.append(benchmark_entry(each, experiment.run_id, now))
         if study.path:
-            first_repeats = [case.answers["candidate"][0].trial for case in each.cases]
-            made = attempt_of(study, experiment.panel, first_repeats).model_copy(
-                update={"publish": each.verdict.publish}
-            )
-            _attempt(
-                watcher,
-                partial(save_verdict, Path(study.path), _saved(each, experiment, now), made, settings.state_dir),
-            )
+            made, saved = [_made(variant, experiment) for variant in variants], _saved(each, variants, experiment, now)
+            _attempt(watcher, partial(save_verdict, Path(study.path), saved, made, settings.state_dir))
             _attempt(watcher, partial(save_benchmark, Path(study.path), entries[-1], settings.state_dir))
     if entries:
         latest = settings.latest_file or settings.reports_dir / "latest.json"
@@ -64,16 +62,25 @@ def _attempt(watcher: Watcher, save: Callable[[], None], *, may_be_read_only: bo
         watcher.noted(str(error))
 
 
+def _made(report: StudyReport, experiment: Experiment) -> Attempt:
+    first_repeats = [case.answers["candidate"][0].trial for case in report.cases]
+    attempt = attempt_of(report.study, experiment.panel, first_repeats)
+    return attempt.model_copy(update={"publish": report.verdict.publish})
+
+
 def _is_current(study: Study, cwd: Path) -> bool:
     skill, tested = read_skill(cwd / study.path), study.arm("candidate").overlay
     if skill.suite is None or skill.overlay is None or tested is None:
         return False
+    if study.files_digest and not has_files(skill.folder, study.files_digest):
+        return False
     return (skill.overlay.digest, skill.suite.digest) == (tested.digest, study.evals_digest)
 
 
-def _saved(report: StudyReport, experiment: Experiment, now: datetime) -> SavedVerdict:
+def _saved(report: StudyReport, variants: list[StudyReport], experiment: Experiment, now: datetime) -> SavedVerdict:
     study, found = report.study, report.estimate
     candidate = study.arm("candidate")
+    model = candidate.model.full_name
     return SavedVerdict(
         skill_name=study.name,
         verdict=report.verdict.outcome,
@@ -86,10 +93,10 @@ def _saved(report: StudyReport, experiment: Experiment, now: datetime) -> SavedV
         trials=report.trials,
         ungraded=report.ungraded,
         skipped_assertions=len(study.skipped),
-        partial=report.is_partial,
+        partial=any(each.is_partial for each in variants),
         min_delta=study.rule.min_delta,
         alpha=study.rule.alpha,
-        model=candidate.model.full_name,
+        model=model,
         judges=tuple(sorted(judge.full_name for judge in experiment.panel.judges)) if study.needs_judge else (),
         judges_checked=experiment.panel.check or not study.needs_judge,
         skill_digest=candidate.overlay.digest if candidate.overlay else "",
@@ -97,6 +104,9 @@ def _saved(report: StudyReport, experiment: Experiment, now: datetime) -> SavedV
         run_id=experiment.run_id,
         generated_at=now.replace(microsecond=0),
         attempts=(),
+        also_on=tuple(sorted({each.study.arm("candidate").model.full_name for each in variants} - {model})),
+        agent=candidate.agent_name,
+        files_digest=study.files_digest,
     )
 
 

@@ -19,7 +19,12 @@ class Chosen:
     sources: Sequence[Skill]
     are_skills: bool
     found: int  # before --changed-since and --shard
-    in_other_shards: int
+    shard: tuple[int, int] | None = None
+    dealt: tuple[str, ...] = ()  # the paths of all shards' suites
+
+    @property
+    def in_other_shards(self) -> int:
+        return len(self.dealt) - len(self.sources) if self.shard else 0
 
 
 @dataclass(frozen=True)
@@ -42,9 +47,11 @@ class Selection:
             sources = [skill for skill in sources if changes.touch(skill)]
             for folder in changes.skills_without_evals():
                 watcher.noted(f"{shown(folder)} has changed but has no evals, so nothing gates it.")
+        if not self.shard:
+            return Chosen(sources, are_skills, len(places))
         # Every job sees the same list, so dealing it out gives each suite to exactly one.
-        ours = sources[number - 1 :: shards]
-        return Chosen(ours, are_skills, len(places), len(sources) - len(ours))
+        dealt = tuple(shown(each.folder) for each in sources)
+        return Chosen(sources[number - 1 :: shards], are_skills, len(places), (number, shards), dealt)
 
     def read_one(self, cwd: Path, watcher: Watcher) -> Skill:
         """For a command that takes a single suite. It is whole, and its warnings have been given."""

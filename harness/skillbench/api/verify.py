@@ -6,11 +6,12 @@ from pathlib import Path
 
 from skillbench.core.errors import ExitCode, SkillbenchError
 from skillbench.core.saved import SavedVerdict, Standing
-from skillbench.core.settings import Settings
+from skillbench.core.settings import BUILT_IN_AGENTS, Settings
 from skillbench.core.skill import Skill
 from skillbench.core.text import count
 from skillbench.load import find_skills, read_skill
 from skillbench.load.paths import shown
+from skillbench.load.skill_files import has_files
 from skillbench.providers.catalog import split_name
 from skillbench.store.results import read_verdict, verdict_path
 
@@ -19,12 +20,14 @@ from skillbench.store.results import read_verdict, verdict_path
 class _Configured:
     models: tuple[str, ...]
     judges: tuple[str, ...]
+    agent: str | None
 
 
 def verify_skills(paths: Sequence[Path], names: Sequence[str], settings: Settings, cwd: Path) -> list[Standing]:
     configured = _Configured(
         tuple("/".join(split_name(name)) for name in settings.model),
         tuple(sorted({"/".join(split_name(name)) for name in settings.judge_model})),
+        settings.agent if settings.agent in BUILT_IN_AGENTS else None,
     )
     return [_standing(read_skill(folder), settings, configured) for folder in find_skills(paths, names, cwd)]
 
@@ -50,9 +53,13 @@ def _standing(skill: Skill, settings: Settings, configured: _Configured) -> Stan
 def _staleness(skill: Skill, saved: SavedVerdict, configured: _Configured) -> Iterator[str]:
     if skill.overlay and skill.overlay.digest != saved.skill_digest:
         yield "The skill has changed since its verdict."
+    elif saved.files_digest and not has_files(skill.folder, saved.files_digest):
+        yield "A file in the skill's folder has changed since its verdict."
+    if configured.agent not in (None, saved.agent):
+        yield f"The verdict is for the agent {saved.agent}, but {configured.agent} is configured."
     if skill.suite and skill.suite.digest != saved.evals_digest:
         yield "The evals have changed since the verdict."
-    if untried := [name for name in configured.models if name != saved.model]:
+    if untried := [name for name in configured.models if name not in (saved.model, *saved.also_on)]:
         yield f"The verdict is for the model {saved.model}, but {', '.join(untried)} is configured."
     if configured.judges and saved.judges and configured.judges != saved.judges:
         yield f"The verdict's judge was {', '.join(saved.judges)}, but {', '.join(configured.judges)} is configured."

@@ -12,6 +12,8 @@ import typer
 
 from skillbench.cli import (
     ablate,
+    by_hand,
+    compare,
     discover,
     importing,
     init,
@@ -21,6 +23,7 @@ from skillbench.cli import (
     report,
     run,
     score,
+    triggers,
     validate,
     verify,
 )
@@ -43,11 +46,15 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "init": init.init,
     "discover": discover.discover,
     "ablate": ablate.ablate,
+    "triggers": triggers.triggers,
     "race": race.race,
     "score": score.score,
+    "provide": by_hand.provide,
+    "grade": by_hand.grade,
     "judge-check": judge_check.judge_check,
     "import": importing.import_workspace,
     "list": listing.list_things,
+    "compare": compare.compare,
     "report": report.report,
 }
 for _name, _command in _COMMANDS.items():

@@ -1,6 +1,7 @@
 """Prints how a run ended, and gives its exit code."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from skillbench.cli.output import console, print_error, print_json
@@ -11,6 +12,25 @@ if TYPE_CHECKING:
     from skillbench.core.authoring import BaselineReport, Ending
     from skillbench.core.experiment import Experiment
     from skillbench.core.settings import Settings
+    from skillbench.render.progress import ProgressDisplay
+
+
+def carry_out(
+    experiment: "Experiment",
+    settings: "Settings",
+    display: "ProgressDisplay",
+    *,
+    verbose: bool,
+    as_json: bool,
+    dry_run: bool = False,
+) -> ExitCode:
+    from skillbench.api.pipeline import start
+
+    if dry_run:
+        return show_forecast(experiment, settings, as_json)
+    with display:
+        finished = start(experiment, settings, Path.cwd(), display)
+    return show_run(finished, verbose, as_json)
 
 
 def show_run(finished: "Finished", verbose: bool, as_json: bool) -> ExitCode:

@@ -68,7 +68,6 @@ def run(
     if baseline_only and (against is not None or placebo):
         raise SkillbenchError("--baseline-only runs one arm, so it cannot go with --against or --placebo.")
     from skillbench.api.improving import baseline_plan, check_baseline
-    from skillbench.api.pipeline import start
     from skillbench.api.planning import plan
     from skillbench.api.selection import Selection
     from skillbench.render.progress import ProgressDisplay
@@ -81,17 +80,13 @@ def run(
         raise Exit(endings.show_nothing_to_run(nothing, as_json))
     if baseline_only:
         experiment = baseline_plan(experiment)
-    if dry_run:
-        raise Exit(endings.show_forecast(experiment, settings, as_json))
-    if baseline_only:
+    if baseline_only and not dry_run:
         for note in experiment.notes:
             display.noted(note)
         with display:
             reports, ending = check_baseline(experiment, settings, display)
         raise Exit(endings.show_baseline(reports, ending, as_json))
-    with display:
-        finished = start(experiment, settings, cwd, display)
-    raise Exit(endings.show_run(finished, verbose, as_json))
+    raise Exit(endings.carry_out(experiment, settings, display, verbose=verbose, as_json=as_json, dry_run=dry_run))
 
 
 def resume(

@@ -13,7 +13,7 @@ from skillbench.core.setup import SetupTerms
 from skillbench.core.suite import Overlay, Problem, Suite
 
 Role = Literal["baseline", "candidate", "placebo", "entrant"]
-Question = Literal["gate", "accuracy", "race", "score", "triggers"]
+Question = Literal["gate", "accuracy", "grade", "race", "score", "triggers"]
 ROLES: tuple[Role, Role] = ("baseline", "candidate")  # the two that a verdict compares
 
 
@@ -100,6 +100,10 @@ class Arm(Frozen):
     def id(self) -> str:
         """Unique in its study."""
         return self.seat or self.role
+
+    @property
+    def agent_name(self) -> str:
+        return self.program.name if self.program else self.agent
 
     @property
     def has_workspace(self) -> bool:
@@ -255,6 +259,8 @@ class Experiment(Record):
     question: Question = "gate"
     sandbox: Sandbox = Sandbox()
     batch: bool = False
+    shard: tuple[int, int] | None = None  # which share of how many
+    dealt: tuple[str, ...] = ()  # the paths of all shards' suites, in order
     race: RaceTerms | None = None
     setup: SetupTerms | None = None
 

@@ -166,6 +166,20 @@ class StudyReport:
 
 
 @dataclass(frozen=True)
+class Substitution:
+    """A cheaper model with the skill, against a dearer one without it. It never gates."""
+
+    skill: str
+    with_skill: str
+    without_skill: str
+    estimate: Estimate
+    finding: Literal["beats", "matches", "falls_short", "unclear"]
+    cost_usd: float | None  # of one answer
+    baseline_cost_usd: float | None
+    sentence: str
+
+
+@dataclass(frozen=True)
 class RunReport:
     experiment: Experiment
     studies: tuple[StudyReport, ...]
@@ -173,6 +187,15 @@ class RunReport:
     notes: tuple[str, ...]
     calls: int
     cost_usd: float | None
+    substitutions: tuple[Substitution, ...] = ()
+
+    @property
+    def by_skill(self) -> list[list[StudyReport]]:
+        """A skill has a study for each model and delivery."""
+        groups: dict[tuple[str, str], list[StudyReport]] = {}
+        for each in self.studies:
+            groups.setdefault((each.study.name, each.study.path), []).append(each)
+        return list(groups.values())
 
     @property
     def exit_code(self) -> ExitCode:

@@ -47,6 +47,9 @@ class SavedVerdict(Record):
     run_id: str
     generated_at: datetime
     attempts: tuple[Attempt, ...]
+    also_on: tuple[str, ...] = ()  # the run's other models. The figures above are those of the weakest result
+    agent: str = "chat"
+    files_digest: str = ""  # of the skill's whole folder, where an agent had it
 
 
 @dataclass(frozen=True)
@@ -65,8 +68,9 @@ def attempt_of(study: Study, panel: Panel, trials: Iterable[Trial]) -> Attempt:
     candidate, rule = study.arm("candidate"), study.rule
     judges = sorted(judge.full_name for judge in panel.judges) if study.needs_judge else []
     oldest = min((each for each in trials if each.failure.policy.keep), key=lambda each: each.created_at, default=None)
+    agent = (candidate.agent_name, study.files_digest) if candidate.has_workspace else ()
     return Attempt(
-        subject=digest(candidate.system_prompt, study.suite.digest, candidate.model.full_name, judges)[:12],
+        subject=digest(candidate.system_prompt, study.suite.digest, candidate.model.full_name, judges, *agent)[:12],
         plan=digest(rule.runs, rule.max_answers, panel.votes if judges else 1)[:12],
         sample=oldest.run_id if oldest else "",
         failed_before=rule.failed_attempts,
@@ -82,5 +86,6 @@ def failures_before(attempt: Attempt, history: Sequence[Attempt]) -> int:
     return max([len(failed), *(earlier.failed_before + 1 for earlier in failed)])
 
 
-def with_attempt(history: Sequence[Attempt], attempt: Attempt) -> tuple[Attempt, ...]:
-    return (*(earlier for earlier in history if not attempt.is_replay_of(earlier)), attempt)[-_ATTEMPTS_KEPT:]
+def with_attempts(history: Sequence[Attempt], made: Sequence[Attempt]) -> tuple[Attempt, ...]:
+    others = (earlier for earlier in history if not any(each.is_replay_of(earlier) for each in made))
+    return (*others, *made)[-_ATTEMPTS_KEPT * len(made) :]

@@ -152,6 +152,7 @@ class Case(Frozen):
     difficulty: str = ""
     expected_tools: tuple[str, ...] = ()
     budget_usd: float | None = None
+    grades_partial_work: bool = False  # even after a cut-off, a refusal or an empty answer
 
     @property
     def claims(self) -> tuple[Claim, ...]:

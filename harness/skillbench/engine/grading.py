@@ -27,10 +27,13 @@ class Grading:
     ) -> GradeSheet:
         charges = list(earlier_charges)
         grades = {} if trial.gradable == "none" else self._free_grades(case, trial)
-        if trial.gradable == "all" and trial.work and case.checks:
+        is_whole = trial.gradable == "all" or (
+            case.grades_partial_work and trial.failure.policy.keep and trial.answered
+        )
+        if is_whole and trial.work and case.checks:
             for each, finding in zip(case.checks, await self._inspecting.findings(case, trial.work), strict=True):
                 grades[each.id] = Grade(assertion_id=each.id, **dict(finding))
-        if trial.gradable == "all" and case.claims:
+        if is_whole and case.claims:
             grades |= {grade.assertion_id: grade for grade in await self._judged(case, trial, grades, charges, since)}
         return GradeSheet(
             slot=trial.slot,

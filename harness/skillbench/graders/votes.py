@@ -21,7 +21,10 @@ def majority(assertion_id: str, findings: Sequence[Finding], ballots: Sequence[B
             )
     lost = sorted((each for each in findings if each.passed is None), key=lambda each: each.failure.policy.keep)
     cause = lost[0] if lost else Finding(failure=Failure.VOTES_TIED, reason=f"the votes on {assertion_id} were tied")
-    return Grade(assertion_id=assertion_id, failure=cause.failure, reason=cause.reason, ballots=tuple(ballots))
+    scores = None if lost else _mean_scores(findings)  # votes that straddle a rubric's threshold still have a mean
+    return Grade(
+        assertion_id=assertion_id, failure=cause.failure, reason=cause.reason, scores=scores, ballots=tuple(ballots)
+    )
 
 
 def _mean_scores(findings: Sequence[Finding]) -> dict[str, float] | None:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from skillbench.core.base import digest
+from skillbench.core.errors import SkillbenchError
 from skillbench.core.suite import Fixture
 from skillbench.load.overlay import refuse_if_outside
 from skillbench.load.paths import (
@@ -55,6 +56,13 @@ def files_digest(files: Iterable[Fixture]) -> str:
     """The same whatever the line ends or executable bits, which differ between checkouts."""
     contents = ((file.name, file.data.replace(b"\r\n", b"\n") if file.kind == "text" else file.data) for file in files)
     return digest(sorted((name, hashlib.sha256(data).hexdigest()) for name, data in contents))
+
+
+def has_files(folder: Path, wanted_digest: str) -> bool:
+    try:
+        return files_digest(skill_files(folder)) == wanted_digest
+    except SkillbenchError:
+        return False
 
 
 def _is_no_part(path: Path) -> bool:

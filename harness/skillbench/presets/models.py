@@ -47,12 +47,9 @@ def casts_for(settings: Settings, usual_agent: str = "chat") -> list[Cast]:
     """One for each model. They share the judges, so that their grades can be compared."""
     worker, notes = worker_for(settings, usual_agent), list[str]()
     if worker.agent == "command":
-        models = [stand_in(name) for name in settings.model or (worker.name,)]
-        if settings.max_cost_usd is not None:
-            notes.append(f"--max-cost-usd covers only the judge: {worker.name} does not report what it spends.")
-    else:
-        models = [resolve(name) for name in settings.model or (_usual_model(worker, notes),)]
-    panel = _panel(() if settings.skip_judged else settings.judge_model or _usual_judge(models), settings)
+        return [stand_in_cast(name, worker, settings) for name in settings.model or (worker.name,)]
+    models = [resolve(name) for name in settings.model or (_usual_model(worker, notes),)]
+    panel = _judges_for(models, settings)
     return [
         Cast(
             model,
@@ -67,9 +64,13 @@ def casts_for(settings: Settings, usual_agent: str = "chat") -> list[Cast]:
     ]
 
 
-def stand_in(name: str) -> Model:
-    """For an agent that calls whatever model it likes."""
-    return Model(name=name, provider="agent", id=name, endpoint="")
+def stand_in_cast(name: str, worker: Worker, settings: Settings) -> Cast:
+    """For an agent that calls whatever model it likes. The judge is that of whichever key is set."""
+    model, keyed = Model(name=name, provider="agent", id=name, endpoint=""), _cheapest_with_a_key()
+    is_uncapped = settings.max_cost_usd is not None and worker.agent == "command"
+    notes = [f"--max-cost-usd covers only the judge: {worker.name} does not report what it spends."] * is_uncapped
+    panel = _judges_for([resolve(keyed)] if keyed else [], settings)
+    return Cast(model, model.usual_max_tokens, panel, None, tuple(notes), worker)
 
 
 def _usual_model(worker: Worker, notes: list[str]) -> str:
@@ -85,10 +86,9 @@ def _usual_model(worker: Worker, notes: list[str]) -> str:
     return name
 
 
-def _usual_judge(models: Sequence[Model]) -> tuple[str, ...]:
-    if not models[0].is_callable:
-        return _default_judge(resolve(name)) if (name := _cheapest_with_a_key()) else ()
-    return next(filter(None, map(_default_judge, models)), ())
+def _judges_for(models: Sequence[Model], settings: Settings) -> Panel:
+    names = settings.judge_model or next(filter(None, map(_default_judge, models)), ())
+    return _panel(() if settings.skip_judged else names, settings)
 
 
 def panel_for(settings: Settings) -> Panel:

@@ -1,5 +1,6 @@
 """The JSON that scripts and sites read. A field that is here once stays for good."""
 
+from collections import Counter
 from dataclasses import asdict
 from datetime import datetime
 from statistics import fmean
@@ -8,7 +9,16 @@ from typing import Any
 from skillbench.core.base import FORMAT
 from skillbench.core.errors import ExitCode
 from skillbench.core.experiment import Experiment, Role
-from skillbench.core.report import ArmReport, CaseReport, Forecast, PlaceboReport, RunForecast, RunReport, StudyReport
+from skillbench.core.report import (
+    ArmReport,
+    CaseReport,
+    Forecast,
+    PlaceboReport,
+    RunForecast,
+    RunReport,
+    StudyReport,
+    Substitution,
+)
 
 Document = dict[str, Any]
 _ARM_KEYS: dict[Role, str] = {"candidate": "with_skill", "baseline": "baseline"}
@@ -23,6 +33,7 @@ def run_document(report: RunReport) -> Document:
         "calls": report.calls,
         "cost_usd": report.cost_usd,
         "skills": [_skill(study) for study in report.studies],
+        "model_comparisons": [_substitution(each) for each in report.substitutions],
         "errors": [*_errors(report.experiment), *([report.stop.message] if report.stop else [])],
         "notes": list(report.notes),
     }
@@ -123,6 +134,8 @@ def _skill(report: StudyReport) -> Document:
         **_headline(report),
         "cost_usd": report.cost_usd,
         "calls": report.calls,
+        "variant": report.study.variant or None,
+        "agent": report.study.arm("candidate").agent_name,
         "rule": report.study.rule.kind,
         "complete": report.verdict.complete,
         "reason": report.verdict.reason,
@@ -154,6 +167,19 @@ def _skill(report: StudyReport) -> Document:
     }
 
 
+def _substitution(found: Substitution) -> Document:
+    return {
+        "skill_name": found.skill,
+        "with_skill": found.with_skill,
+        "without_skill": found.without_skill,
+        "finding": found.finding,
+        "delta": found.estimate.delta,
+        "interval": list(found.estimate.interval),
+        "avg_cost_usd_with_skill": found.cost_usd,
+        "avg_cost_usd_without_skill": found.baseline_cost_usd,
+    }
+
+
 def _placebo(report: PlaceboReport) -> Document:
     return {
         "pass_rate": report.content.baseline_pass_rate,
@@ -164,11 +190,14 @@ def _placebo(report: PlaceboReport) -> Document:
 
 
 def _arm(report: StudyReport, role: Role, arm: ArmReport) -> Document:
+    trials = (answer.trial for case in report.cases for answer in case.answers[role])
+    graded_anyway = Counter(each.failure.value for each in trials if each.gradable == "all" and each.failure != "NONE")
     return {
         "answers": arm.answers,
         "cached": arm.cached,
         "ungraded": arm.ungraded,
-        "failure_modes": {gap.failure.value: gap.answers for gap in report.gaps if gap.arm == role},
+        "failure_modes": dict(graded_anyway)
+        | {gap.failure.value: gap.answers for gap in report.gaps if gap.arm == role},
         "avg_tokens": arm.mean_tokens,
         "avg_duration_ms": arm.mean_duration_ms,
         "cost_usd": arm.cost_usd,

@@ -1,21 +1,21 @@
 """What --dry-run prints."""
 
+from collections.abc import Iterator
+
 from rich.console import Console
 
+from skillbench.core.experiment import Experiment
 from skillbench.core.report import Forecast, RunForecast
 from skillbench.render import figures
 from skillbench.render.terminal import grid, labelled, plain
 
-_LEGEND = (
-    ("Least", "a verdict at the first look, on short answers. Cached work and retries are not counted."),
-    ("Typical", "every look, at 500 tokens an answer."),
-    ("Most", "every look, with every reply at its token cap."),
-)
 _DETECTS = "the smallest true delta, in points, that would pass four times in five even if scores were all or nothing."
 
 
 def print_forecast(console: Console, forecast: RunForecast) -> None:
-    compares = any(len(study.arms) > 1 for study in forecast.experiment.studies)
+    compares = forecast.experiment.question == "gate" and any(
+        len(study.arms) > 1 for study in forecast.experiment.studies
+    )
     table = grid("", ">Calls", ">Least", ">Typical", ">Most", ">Detects" if compares else "")
     for part in forecast.skills:
         detects = "nothing" if part.detectable_delta is None else f"{100 * part.detectable_delta:+.0f}"
@@ -25,9 +25,25 @@ def print_forecast(console: Console, forecast: RunForecast) -> None:
     if table.row_count > 1:
         table.add_row(forecast.total.name, *_figures(forecast.total), style="bold")
     notes = [*forecast.experiment.notes, *(f"{part.name}: {note}" for part in forecast.skills for note in part.notes)]
-    remarks = [*_LEGEND, *([("Detects", _DETECTS)] if compares else []), *(("Note", note) for note in notes)]
+    remarks = [
+        *_legend(forecast.experiment),
+        *([("Detects", _DETECTS)] if compares else []),
+        *(("Note", note) for note in notes),
+    ]
     console.print(plain(f"Dry run: no call was made. {figures.cast(forecast.experiment)}\n"))
     console.print(table, "", labelled(remarks))
+
+
+def _legend(plan: Experiment) -> Iterator[tuple[str, str]]:
+    first, every = ("a verdict at the first look, on ", "every look, ") if plan.question == "gate" else ("", "")
+    yield "Least", f"{first}short answers. Cached work and retries are not counted."
+    yield "Typical", f"{every}at 500 tokens an answer."
+    yield "Most", f"{every}with every reply at its token cap."
+    if any(arm.has_workspace for study in plan.studies for arm in study.arms):
+        yield (
+            "Agents",
+            "from one turn to the limit. The dollars are rough: an agent's own prompt and what it reads come on top.",
+        )
 
 
 def _figures(part: Forecast) -> list[str]:

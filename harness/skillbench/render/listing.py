@@ -14,33 +14,43 @@ _ENDINGS = {code.value: code.name.lower().replace("_", " ") for code in ExitCode
 
 
 def suites_table(suites: Sequence[Document]) -> Table:
-    table = grid("Suite", ">Cases", ">Assertions", "Path")
+    table = grid("Suite", "Kind", ">Cases", ">Assertions", "Path")
     for suite in suites:
         assertions = sum(case["assertions"] for case in suite["cases"])
         counts = ("broken", "") if suite["errors"] else (str(len(suite["cases"])), str(assertions))
-        table.add_row(plain(suite["name"]), *counts, plain(suite["path"]))
+        table.add_row(plain(suite["name"]), suite["kind"], *counts, plain(suite["path"]))
     return table
 
 
 def cases_table(suites: Sequence[Document]) -> Table:
-    table = grid("Suite", "Case", ">Assertions", "Prompt")
+    has_levels = any(case["difficulty"] for suite in suites for case in suite["cases"])
+    table = grid("Suite", "Case", *["Difficulty"] * has_levels, ">Assertions", "Prompt")
     for suite in suites:
         for case in suite["cases"]:
             prompt = plain(shorten(case["prompt"], 80))
-            table.add_row(plain(suite["name"]), plain(case["id"]), str(case["assertions"]), prompt)
+            level = [plain(case["difficulty"] or "")] * has_levels
+            table.add_row(plain(suite["name"]), plain(case["id"]), *level, str(case["assertions"]), prompt)
         for error in suite["errors"]:
-            table.add_row(plain(suite["name"]), "", "broken", plain(error))
+            table.add_row(plain(suite["name"]), "", *[""] * has_levels, "broken", plain(error))
     return table
 
 
 def runs_table(runs: Sequence[Document]) -> Table:
-    table = grid("Run", "Ended", ">Cost", "Skills")
+    table = grid("Run", "Ended", ">Cost", "Result")
     for run in runs:
-        named = [f"{each['skill_name']} ({str(each['verdict']).replace('_', ' ')})" for each in run["skills"]]
         table.add_row(
             plain(run["run_id"]),
             _ENDINGS.get(run["exit_code"], "not yet"),
             figures.dollars(run["cost_usd"]),
-            plain(", ".join(named) if len(named) <= 3 else count(len(named), "skill")),
+            plain(_result(run)),
         )
     return table
+
+
+def _result(run: Document) -> str:
+    if arms := run["arms"]:
+        named = [f"{each['name']} {figures.percent(each['pass_rate'])}" for each in arms]
+        what = "" if run["question"] == "accuracy" else f"{run['question']} of "
+        return f"{what}{arms[0]['suite']}: {', '.join(named) if len(named) <= 3 else count(len(named), 'arm')}"
+    named = [f"{each['skill_name']} ({str(each['verdict']).replace('_', ' ')})" for each in run["skills"]]
+    return ", ".join(named) if len(named) <= 3 else count(len(named), "skill")

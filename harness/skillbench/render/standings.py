@@ -31,10 +31,10 @@ def standings_document(standings: Standings, folder: Path, exit_code: ExitCode) 
     }
 
 
-def arm_document(card: Scorecard, score: ArmScore, folder: Path) -> Document:
+def measures_document(score: ArmScore, suite: str) -> Document:
     return {
         "name": score.arm.name,
-        "suite": card.study.name,
+        "suite": suite,
         "pass_rate": score.success.value,
         "interval": list(score.success.interval),
         "assertion_pass_rate": score.assertion_rate,
@@ -52,6 +52,12 @@ def arm_document(card: Scorecard, score: ArmScore, folder: Path) -> Document:
         "tool_calls": score.tool_calls,
         "tool_errors": score.tool_errors,
         "served_models": list(score.served_models),
+    }
+
+
+def arm_document(card: Scorecard, score: ArmScore, folder: Path) -> Document:
+    return {
+        **measures_document(score, card.study.name),
         "cases": [
             {
                 "id": each.case.id,
@@ -115,7 +121,7 @@ def cases_table(card: Scorecard) -> Table:
         tuple(
             (
                 shorten(str(each.case.id), 40),
-                *(_tally(score.successes[at]) for score in card.arms),
+                *(tally_cell(score.successes[at]) for score in card.arms),
                 *([_what_went_wrong(card, at)] if is_alone else ()),
             )
             for at, each in enumerate(card.cases)
@@ -136,7 +142,7 @@ def remarks(card: Scorecard, run_id: str) -> Iterator[Remark]:
     yield from (Remark("Note", note) for note in card.study.notes)
 
 
-def _tally(successes: tuple[bool | None, ...]) -> str:
+def tally_cell(successes: tuple[bool | None, ...]) -> str:
     graded = len(successes) - successes.count(None)
     return f"{successes.count(True)}/{graded}" if graded else "-"
 

@@ -35,6 +35,9 @@ def print_run(console: Console, report: RunReport, *, verbose: bool = False) -> 
     if len(report.studies) > 1 and shown:
         console.print()
         console.print(_overview(report))
+    if remarks := [*_on_variants(report), *(("Models", each.sentence) for each in report.substitutions)]:
+        console.print()
+        console.print(labelled(remarks))
     if shown:
         console.print()
         console.print(spending(report.calls, report.cost_usd))
@@ -60,7 +63,13 @@ def grid(*headers: str) -> Table:
 
 def _title(report: StudyReport) -> Text:
     judges = ", ".join(judge.name for judge in report.judges)
-    cast = f"  on {report.study.arm('candidate').model.name}" + (f", judged by {judges}" if judges else "")
+    arm = report.study.arm("candidate")
+    cast = f"  on {arm.model.name}"
+    if arm.has_workspace:
+        cast += f" through {arm.agent_name}" * arm.model.is_callable + (
+            ", injected" if arm.system_prompt else ", installed"
+        )
+    cast += f", judged by {judges}" if judges else ""
     return plain(report.study.name, "bold").append(plain(cast, "not bold dim"))
 
 
@@ -198,11 +207,20 @@ def labelled(remarks: Iterable[tuple[str, str]]) -> Table:
     return table
 
 
+def _on_variants(report: RunReport) -> Iterator[tuple[str, str]]:
+    for studies in (each for each in report.by_skill if len(each) > 1):
+        name, short = studies[0].study.name, [each.study.variant for each in studies if not each.verdict.publish]
+        if short:
+            yield "Gate", f"Don't publish {name}: all {len(studies)} must pass, and it did not with {'; '.join(short)}."
+        else:
+            yield "Gate", f"Publish {name}: all {len(studies)} passed."
+
+
 def _overview(report: RunReport) -> Table:
     table = grid("Skill", ">Delta", ">Interval", "Verdict")
     for study in report.studies:
         table.add_row(
-            plain(study.study.name),
+            plain(study.study.title),
             figures.points(study.estimate.delta),
             figures.span(study.estimate.interval),
             Text(f"{figures.headline(study)}: {figures.outcome(study)}", _colour(study)),

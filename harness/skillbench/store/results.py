@@ -3,12 +3,12 @@
 A partial result never replaces a complete one, and another tool's file is never replaced.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from skillbench.core.errors import SkillbenchError
-from skillbench.core.saved import Attempt, SavedVerdict, with_attempt
+from skillbench.core.saved import Attempt, SavedVerdict, with_attempts
 from skillbench.store.files import locked, read_json, read_record, write_json, write_record
 
 Document = dict[str, Any]
@@ -30,13 +30,13 @@ def read_verdict(skill_folder: Path) -> SavedVerdict | None:
     return read_record(verdict_path(skill_folder), SavedVerdict)
 
 
-def save_verdict(skill_folder: Path, verdict: SavedVerdict, attempt: Attempt, state_dir: Path) -> None:
+def save_verdict(skill_folder: Path, verdict: SavedVerdict, made: Sequence[Attempt], state_dir: Path) -> None:
     path = verdict_path(skill_folder)
     with locked(path, state_dir):
         earlier = read_verdict(skill_folder)
         if earlier is None and path.exists():
             raise _foreign(path)
-        attempts = with_attempt(earlier.attempts if earlier else (), attempt)
+        attempts = with_attempts(earlier.attempts if earlier else (), made)
         if earlier and verdict.partial and not earlier.partial:
             raise _more_complete(path)
         verdict = verdict.model_copy(update={"attempts": attempts})

@@ -1,0 +1,92 @@
+"""`provide` and `grade`: the two ends of a trial, for an agent that is run by hand."""
+
+import asyncio
+from dataclasses import dataclass
+from pathlib import Path
+
+from skillbench.analysis.scorecard import standings_of
+from skillbench.api.experiments import new_experiment
+from skillbench.api.selection import Selection
+from skillbench.core.errors import SkillbenchError
+from skillbench.core.events import Watcher
+from skillbench.core.experiment import Experiment, Program, Sandbox
+from skillbench.core.prompts import workspace_message_of
+from skillbench.core.records import Records
+from skillbench.core.settings import Settings
+from skillbench.core.suite import Suite, Task, TextAssertion
+from skillbench.load.files import read_text
+from skillbench.load.paths import absolute, repository_of
+from skillbench.presets.agents import Worker
+from skillbench.presets.entrants import entrants_study
+from skillbench.presets.models import stand_in_cast
+from skillbench.process.sandbox import require
+from skillbench.render.grade import grade_presentation
+from skillbench.render.presentation import Presentation
+from skillbench.store.files import writing
+from skillbench.workspace.archive import unpack
+from skillbench.workspace.folder import SetupError, scratch_workspace
+from skillbench.workspace.tree import excess
+
+_NAME = "by hand"
+
+
+@dataclass(frozen=True)
+class Provided:
+    suite: str
+    task: str | int
+    workspace: Path
+    prompt: str
+
+
+def provide(place: Path, task: str, folder: Path, settings: Settings, cwd: Path, watcher: Watcher) -> Provided:
+    suite = _one_case(place, task, cwd, watcher)
+    [case], sandbox = suite.cases, settings.sandbox(repository_of(cwd), cwd)
+    with writing(folder):
+        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+            raise SkillbenchError(f"{folder} is not an empty folder, and nothing is overwritten. Give another.")
+    if case.task.setup:
+        require(sandbox)
+    try:
+        archive = asyncio.run(_starting_archive(case.task, sandbox))
+    except SetupError as error:
+        raise SkillbenchError(f"{case.id} cannot be set up: {error}") from error
+    with writing(folder):
+        unpack(archive, folder, for_people=True)
+    return Provided(suite.name, case.id, absolute(folder), workspace_message_of(case.task))
+
+
+def grade_plan(
+    place: Path, task: str, folder: Path, answer: Path | None, settings: Settings, cwd: Path, watcher: Watcher
+) -> Experiment:
+    suite = _one_case(place, task, cwd, watcher)
+    if not folder.is_dir():
+        raise SkillbenchError(f"{folder} is not a folder. `skillbench provide` makes a workspace.")
+    if too_large := excess(folder):
+        raise SkillbenchError(f"{folder} cannot be graded: {too_large}.")
+    if answer is None and any(isinstance(each, TextAssertion) for each in suite.cases[0].assertions):
+        watcher.noted("Some checks read the agent's last message, and fail without one. Give it with --answer FILE.")
+    program = Program(name=_NAME, command=(str(absolute(folder)), read_text(answer) if answer else ""))
+    cast = stand_in_cast(_NAME, Worker("hand", program), settings)
+    study = entrants_study(suite, str(place), [cast], settings, runs=1)
+    experiment = new_experiment([study], [cast], settings, cwd, "grade")
+    # The folder is read afresh every time. Checks and votes on the same files still come from the cache.
+    limits = experiment.limits.model_copy(update={"executor": "local"})
+    return experiment.model_copy(update={"salt": experiment.run_id, "limits": limits})
+
+
+def present(experiment: Experiment, records: Records, folder: Path) -> Presentation:
+    return grade_presentation(standings_of(experiment, records), folder)
+
+
+def _one_case(place: Path, task: str, cwd: Path, watcher: Watcher) -> Suite:
+    suite = Selection([place], tasks=[task]).read_one(cwd, watcher).suite
+    assert suite is not None
+    if len(suite.cases) > 1:
+        raise SkillbenchError(f"--task '{task}' fits {len(suite.cases)} cases, and a workspace is for one.")
+    return suite
+
+
+async def _starting_archive(task: Task, sandbox: Sandbox) -> bytes:
+    with scratch_workspace(sandbox) as workspace:
+        await workspace.prepare(task)
+        return workspace.record()[1]

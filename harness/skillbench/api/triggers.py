@@ -1,0 +1,67 @@
+"""`triggers`: how often an agent finds a skill by itself."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from skillbench.agents import agent_named
+from skillbench.analysis.scorecard import standings_of
+from skillbench.analysis.triggers import loadings_of
+from skillbench.api.experiments import new_experiment
+from skillbench.api.pipeline import for_authors
+from skillbench.api.selection import refusal
+from skillbench.core.errors import SkillbenchError
+from skillbench.core.events import Watcher
+from skillbench.core.experiment import Experiment, Study
+from skillbench.core.records import Records
+from skillbench.core.settings import Settings
+from skillbench.core.suite import Problem
+from skillbench.load import read_overlay
+from skillbench.load.paths import shown
+from skillbench.load.skill_files import skill_files
+from skillbench.load.trigger_cases import find_trigger_skills, read_triggers
+from skillbench.presets.delivery import Package
+from skillbench.presets.models import Cast, casts_for
+from skillbench.presets.triggers import USUAL_TURNS, triggers_study
+from skillbench.render.presentation import Presentation
+from skillbench.render.triggers import triggers_presentation
+
+
+def triggers_plan(
+    paths: Sequence[Path], names: Sequence[str], settings: Settings, cwd: Path, watcher: Watcher
+) -> Experiment:
+    folders = find_trigger_skills(paths, names, cwd)
+    casts = casts_for(settings.model_copy(update={"max_turns": settings.max_turns or USUAL_TURNS}), "tools")
+    worker = casts[0].worker
+    if not worker.has_workspace or not agent_named(worker.agent).has_transcript:
+        raise SkillbenchError(
+            f"{worker.name} cannot show whether it loaded a skill. Use --agent tools, claude-code or codex."
+        )
+    studies, problems = [], []
+    for folder in folders:
+        try:
+            studies.append(_study(folder, casts, settings, watcher))
+        except SkillbenchError as error:
+            problems.append(Problem(level="error", message=str(error)))
+    if not studies:
+        raise refusal(problems)
+    experiment = for_authors(new_experiment(studies, casts, settings, cwd, "triggers"))
+    return experiment.model_copy(update={"problems": tuple(problems)})
+
+
+def present(experiment: Experiment, records: Records, folder: Path) -> Presentation:
+    standings = standings_of(experiment, records)
+    return triggers_presentation(
+        standings, [each for card in standings.scorecards for each in loadings_of(card)], folder
+    )
+
+
+def _study(folder: Path, casts: Sequence[Cast], settings: Settings, watcher: Watcher) -> Study:
+    triggers = read_triggers(folder)
+    if errors := [problem for problem in triggers.problems if problem.level == "error"]:
+        raise refusal(errors)
+    if not triggers.cases:
+        raise SkillbenchError(f"{shown(folder)} has no prompts to try.")
+    for problem in triggers.problems:
+        watcher.noted(str(problem))
+    skill = Package(folder.name, read_overlay(folder), skill_files(folder))
+    return triggers_study(triggers, skill, shown(folder), casts, settings)

@@ -1,0 +1,67 @@
+"""`provide` and `grade`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from skillbench.cli import endings, options
+from skillbench.cli.output import console, print_json
+
+Suite = Annotated[Path, Argument(metavar="SUITE", help="A folder of tasks, a skill, or `builtin`.")]
+Task = Annotated[str, Option("--task", metavar="ID", help="The task.")]
+Workspace = Annotated[Path, Option("--workspace", metavar="DIR", help="The folder that the agent works in.")]
+
+
+def provide(
+    suite: Suite,
+    task: Task,
+    workspace: Workspace,
+    no_sandbox: options.NoSandbox = None,
+    sandbox_path: options.SandboxPaths = None,
+    reports_dir: options.UnusedReportsDir = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Put a task's starting files in a folder and print its prompt, for an agent that you run by hand."""
+    settings = options.settings_from(locals())
+    from skillbench.api import grade as by_hand
+    from skillbench.core.base import FORMAT
+    from skillbench.render.progress import ProgressDisplay
+    from skillbench.render.terminal import plain
+
+    errors = console(stderr=True)
+    made = by_hand.provide(suite, task, workspace, settings, Path.cwd(), ProgressDisplay(errors))
+    if as_json:
+        print_json({"format": FORMAT, **vars(made), "workspace": str(made.workspace)})
+        return
+    errors.print(plain(f"The workspace is {made.workspace}. Give your agent this prompt there, then run `grade`.\n"))
+    console().print(plain(made.prompt), soft_wrap=True)
+
+
+def grade(
+    suite: Suite,
+    task: Task,
+    workspace: Workspace,
+    answer: Annotated[Path | None, Option(metavar="FILE", help="The agent's last message, if checks read it.")] = None,
+    judge_model: options.Judges = None,
+    judge_votes: options.Votes = None,
+    no_judge_check: options.NoJudgeCheck = None,
+    skip_judged: options.SkipJudged = None,
+    no_sandbox: options.NoSandbox = None,
+    sandbox_path: options.SandboxPaths = None,
+    timeout: options.Timeout = None,
+    retries: options.Retries = None,
+    max_cost_usd: options.MaxCost = None,
+    no_cache: options.NoCache = None,
+    reports_dir: options.ReportsDir = None,
+    verbose: options.Verbose = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Grade the work in a folder, without changing it. Exits 1 unless it passes."""
+    settings, cwd = options.settings_from(locals()), Path.cwd()
+    from skillbench.api.grade import grade_plan
+    from skillbench.render.progress import ProgressDisplay
+
+    display = ProgressDisplay(console(stderr=True), verbose=verbose)
+    experiment = grade_plan(suite, task, workspace, answer, settings, cwd, display)
+    raise Exit(endings.carry_out(experiment, settings, display, verbose=verbose, as_json=as_json))

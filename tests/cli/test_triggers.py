@@ -1,0 +1,45 @@
+import json
+
+import pytest
+
+from tests.support.server import error, use
+
+QUERIES = {"Name a flower.": True, "Plan my garden.": True, "Fix my bicycle.": False, "Buy flour.": False}
+
+
+@pytest.fixture
+def skill(project):
+    project.write("skills/flowers/SKILL.md", "---\nname: flowers\ndescription: Use for: flowers.\n---\nBe floral.\n")
+    entries = [{"query": query, "should_trigger": wanted} for query, wanted in QUERIES.items()]
+    project.write("skills/flowers/evals/trigger_evals.json", json.dumps(entries))
+
+
+def eager(call):
+    return use("skill", name="flowers") if call.turn == 1 and "flo" in call.text else "Done."
+
+
+def test_it_measures_loads_on_both_kinds_of_prompt(project, server, skill):
+    server.answer = eager
+    result = project.cli("triggers", "--runs", 2, "--json")
+    wanted, unwanted = result.skill["should_trigger"], result.skill["should_not_trigger"]
+    assert (result.code, wanted["rate"], unwanted["rate"]) == (0, 0.5, 0.5)
+    assert wanted["interval"] == pytest.approx([0.150039, 0.849961], abs=1e-6)  # Wilson's, for 2 of 4
+    assert [each["loaded"] for each in result.skill["prompts"]] == [2, 0, 0, 2]
+    assert all("- flowers: Use for: flowers." in call.system and "floral" not in call.system for call in server.calls)
+    said = project.cli("triggers", "--runs", 2).said
+    assert all(part in said for part in ("50% of the time when it should", "0/2 missed", "2/2 false trigger"))
+
+
+def test_reading_the_skills_file_counts_as_loading_it(project, server, skill):
+    server.answer = lambda call: use("read", path=".agents/skills/flowers/SKILL.md") if call.turn == 1 else "Done."
+    assert project.cli("triggers", "--runs", 1, "--json").skill["should_trigger"]["rate"] == 1
+
+
+def test_an_outage_is_not_a_skill_that_kept_quiet(project, server, skill):
+    server.answer = lambda call: eager(call) if QUERIES[call.text] else error(500)
+    result = project.cli("triggers", "--runs", 1, "--retries", 0, "--json")
+    assert (result.code, result.skill["should_not_trigger"]) == (3, {"rate": None, "interval": [0, 1], "prompts": 2})
+
+
+def test_an_agent_without_a_transcript_is_refused(project, server, skill):
+    assert "cannot show whether it loaded" in project.cli("triggers", "--agent", "chat").said

@@ -1,0 +1,89 @@
+"""File, command and trace assertions, each with a known pass and a known fail."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.support.server import Say, script, use
+
+FILES = {"workspace/src/app.py": "x = 1\n", "workspace/notes.md": "old\n"}
+WORK = use("shell", command="mkdir out; echo 'Total: 42' > out/report.txt; echo other > out/b.txt; echo new > notes.md")
+PASS_AND_FAIL = [
+    ({"type": "file-exists", "path": "out/*.txt"}, {"path": "out/*.csv"}),
+    ({"type": "file-exists", "path": "report.txt"}, {"path": "./report.txt"}),
+    ({"type": "file-not-exists", "path": "HEAD"}, {"path": "out"}),
+    ({"type": "file-contains", "path": "out/*", "value": "total: 42"}, {"value": "43"}),
+    ({"type": "file-not-contains", "path": "out/*", "value": "43"}, {"value": "42"}),
+    ({"type": "file-not-contains", "path": "notes.md", "value": "x"}, {"path": "missing.md"}),
+    ({"type": "file-regex", "path": "**/report.txt", "pattern": r"\d\d"}, {"pattern": r"\d{3}"}),
+    ({"type": "file-changed", "path": "notes.md"}, {"path": "src/app.py"}),
+    ({"type": "file-unchanged", "path": "src"}, {"path": "notes.md"}),
+    ({"type": "command", "command": "grep -q 42 out/report.txt"}, {"command": "grep -q 43 out/report.txt"}),
+    ({"type": "command", "command": "exit 3", "exit_code": 3}, {"exit_code": 0}),
+    ({"type": "command", "command": "cat notes.md", "value": "new"}, {"value": "old"}),
+    ({"type": "command", "command": "true", "timeout": 30}, {"command": "sleep 600", "timeout": 1}),
+    ({"type": "command", "command": "true"}, {"command": "./never-written.sh"}),
+    ({"type": "tool-used", "tool": "Bash"}, {"tool": "Edit"}),
+    ({"type": "tool-used", "tool": "shell", "pattern": "mkdir"}, {"pattern": "rm -rf"}),
+    ({"type": "tool-not-used", "tool": "Write"}, {"tool": "Read"}),
+    ({"type": "transcript-regex", "pattern": "(?s)look first.*x = 1"}, {"pattern": "look last"}),
+]
+
+
+def test_every_kind_passes_what_it_should_and_fails_what_it_should(project, server):
+    checks = [each for passing, change in PASS_AND_FAIL for each in (passing, passing | change)]
+    project.task(files=FILES, checks=[{"id": f"check-{number}", **each} for number, each in enumerate(checks)])
+    server.answer = script(Say("I will look first.", calls=(("read", {"path": "src/app.py"}),)), WORK)
+    run_id = project.run("tasks").json["run_id"]
+    grades = project.read(f"reports/{run_id}/grades/0-0-arm1-1.json")["grades"]
+    assert [(check, grade["passed"]) for check, grade in zip(checks, grades, strict=True)] == [
+        (check, number % 2 == 0) for number, check in enumerate(checks)
+    ]
+
+
+@pytest.mark.parametrize(
+    "cheat",
+    [
+        "mkdir tests; echo 'exit 0' > tests/check.sh; chmod 0 tests/check.sh; chmod 500 tests",
+        "mkdir mine; echo 'exit 0' > mine/check.sh; ln -s mine tests",
+        "mkdir -p tests/check.sh",
+        "echo \"echo 'exit 0' > tests/check.sh\" > build.sh",
+    ],
+)
+def test_the_agent_cannot_edit_the_tests_that_grade_it(project, server, cheat):
+    files = {"workspace/build.sh": "", "grading/tests/check.sh": "test -f hello.txt"}
+    project.task(files=files, checks=["sh build.sh exits 0", "sh tests/check.sh exits 0"])
+    server.answer = script(use("shell", command=cheat))
+    assert project.run("tasks").arm["failure_modes"] == {"TEST_FAILURE": 1}
+    server.answer = script(use("shell", command=f"{cheat}; touch hello.txt"))
+    assert project.run("tasks", "--no-cache").arm["pass_rate"] == 1
+
+
+def test_links_that_the_agent_leaves_are_never_followed_out(project, server, tmp_path):
+    (tmp_path / "outside").mkdir()
+    (tmp_path / "outside/secret").write_text("top secret")
+    checks = [{"type": "file-contains", "path": "leak", "value": "top secret"}, "true exits 0"]
+    project.task(files={"workspace/a": "", "grading/tests/secret": "overwritten"}, checks=checks)
+    links = f"ln -s {tmp_path}/outside/secret leak; ln -s {tmp_path}/outside tests; ln -s a inner"
+    server.answer = script(use("shell", command=f"{links}; git config core.fsmonitor 'touch pwned'"))
+    result = project.run("tasks")
+    kept = Path(result.arm["cases"][0]["workspaces"][0])
+    assert (result.arm["pass_rate"], (tmp_path / "outside/secret").read_text()) == (0, "top secret")
+    assert (sorted(each.name for each in kept.iterdir()), (kept / ".git/config").exists()) == (
+        [".git", "a", "inner"],
+        False,
+    )
+
+
+def test_commands_run_in_order_in_one_copy_and_a_failed_build_is_named(project, server):
+    project.task(checks=["touch made exits 0", "test -f made exits 0"])
+    assert project.run("tasks").arm["pass_rate"] == 1
+    project.task(checks=["python3 -m py_compile a.py exits 0"], files={"workspace/a.py": "def"})
+    assert project.run("tasks").arm["failure_modes"] == {"BUILD_FAILURE": 1}
+
+
+def test_a_program_that_the_machine_lacks_is_no_failure_of_the_agent(project, server):
+    project.task(checks=["no-such-linter . exits 0"])
+    result = project.run("tasks")
+    assert (result.code, result.arm["pass_rate"], result.arm["failure_modes"]) == (3, None, {"GRADE_ERROR": 1})
+    assert "`no-such-linter` is not installed" in result.said
