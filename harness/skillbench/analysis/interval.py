@@ -5,6 +5,7 @@ from math import fsum, sqrt
 from statistics import fmean, stdev
 from typing import NamedTuple
 
+from skillbench.analysis.student import t_quantile as t_quantile
 from skillbench.core.report import Estimate, Interval
 
 MIN_PROMPTS_TO_GENERALISE = 10
@@ -42,12 +43,6 @@ class Contrast(NamedTuple):
 
     def half_width(self, alpha: float) -> float:
         return t_quantile(alpha, self.degrees_of_freedom) * sqrt(self.variance)
-
-
-def t_quantile(alpha: float, degrees_of_freedom: float) -> float:
-    from scipy.special import stdtrit
-
-    return -float(stdtrit(degrees_of_freedom, alpha))
 
 
 def contrast(candidate: Values, baseline: Values, weights: Sequence[float]) -> Contrast:
