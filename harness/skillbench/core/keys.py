@@ -1,6 +1,7 @@
 """Cache keys. Each hashes all that can change its record, and nothing else."""
 
 from collections import Counter
+from functools import lru_cache
 
 from skillbench.core.base import digest
 from skillbench.core.experiment import Arm, Model, Slot, Study
@@ -35,6 +36,7 @@ def arm_digest(arm: Arm) -> str:
     return digest(arm.agent, arm.model.identity, arm.max_tokens, arm.temperature, arm.system_prompt, *more)
 
 
+@lru_cache(maxsize=1024)
 def claim_digest(claim: Claim) -> str:
     """Of what the claim says. Its id is only a label."""
     return digest(claim.kind, claim.model_copy(update={"id": ""}))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from skillbench.core.base import Frozen, Record
+from skillbench.core.base import Frozen, Plentiful, Record
 from skillbench.core.calls import Reply, Usage
 from skillbench.core.errors import ExitCode
 from skillbench.core.experiment import Slot
@@ -21,7 +21,7 @@ class Keyed(Record):
     created_at: datetime
 
 
-class Trial(Keyed):
+class Trial(Keyed, Plentiful):
     slot: Slot
     output: str = ""
     failure: Failure = Failure.NONE
@@ -77,7 +77,7 @@ class Steps(Keyed):
     steps: tuple[str, ...]
 
 
-class Ballot(Frozen):
+class Ballot(Plentiful):
     judge: str
     passed: bool | None
     served_model: str | None = None
@@ -86,7 +86,7 @@ class Ballot(Frozen):
     created_at: datetime | None = None
 
 
-class Grade(Finding):
+class Grade(Finding, Plentiful):
     assertion_id: str
     ballots: tuple[Ballot, ...] = ()
     spans: tuple[tuple[int, int], ...] = ()  # where in the answer a text assertion's operands were found
@@ -96,7 +96,7 @@ class Grade(Finding):
         return len({ballot.passed for ballot in self.ballots} - {None}) > 1
 
 
-class Charge(Frozen):
+class Charge(Plentiful):
     """One billed call."""
 
     usage: Usage | None
@@ -107,7 +107,7 @@ class Charge(Frozen):
         return 1
 
 
-class GradeSheet(Record):
+class GradeSheet(Record, Plentiful):
     """A trial's grades, in the order of its case's assertions."""
 
     slot: Slot

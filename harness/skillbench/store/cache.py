@@ -37,4 +37,4 @@ class Cache:
         write_record(self._path(record.key), record)
 
     def _path(self, key: str) -> Path:
-        return self._folder / key[:2] / f"{key}.json"
+        return self._folder / f"{key[:2]}/{key}.json"

@@ -45,9 +45,11 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def write_bytes(path: Path, data: bytes) -> None:
     with writing(path), replacing(path) as draft:
-        if not path.parent.is_dir():
+        try:
+            draft.write_bytes(data)
+        except (FileNotFoundError, NotADirectoryError):
             path.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(data)
+            draft.write_bytes(data)
 
 
 def write_text(path: Path, text: str) -> None:
