@@ -49,9 +49,9 @@ class Result(Frozen):
     arms: dict[str, _Arm]
     judges: tuple[_Judge, ...] = ()
     assertions: tuple[_Assertion, ...] = ()
-    variant: str = ""
+    variant: str | None = None
     agent: str = "chat"
-    delivery: str = "inject"
+    delivery: str | None = None
 
     @property
     def served_models(self) -> list[str]:
@@ -125,7 +125,7 @@ def _differences(result: Result, newest: Result) -> Iterator[str]:
         yield f"served by {_listed(result.served_models)}"
     if result.agent != newest.agent:
         yield f"agent {result.agent}"
-    if result.delivery != newest.delivery:
+    if result.delivery and newest.delivery and result.delivery != newest.delivery:
         yield f"delivery {result.delivery}"
     if result.rule != newest.rule:
         yield f"{result.rule} rule"

@@ -1,83 +1,89 @@
-"""A skill's answers as JSON inside the page. The page's script parses it only when they are looked at."""
+"""A study's answers as JSON inside the page. The page's script parses it only when they are looked at."""
 
 import json
+from collections.abc import Sequence
 
 from markupsafe import Markup
 
-from skillbench.core.experiment import ROLES
-from skillbench.core.failures import Failure
-from skillbench.core.records import Grade
-from skillbench.core.report import Answer, StudyReport
-from skillbench.core.suite import Assertion, RubricAssertion
-from skillbench.render import figures
-from skillbench.render.reports.grid import Grid, Row
-from skillbench.render.reports.portable import Scrub
+from skillbench.analysis.success import failure_mode
+from skillbench.core.experiment import ROLES, Experiment
+from skillbench.core.report import CaseReport, StudyReport
+from skillbench.core.scorecard import Scorecard
+from skillbench.core.suite import Assertion, Case, RubricAssertion
+from skillbench.core.text import clip
+from skillbench.render.reports import allowance
+from skillbench.render.reports.evidence import Document, answer_document, room_for_each
+from skillbench.render.reports.grid import Grid, Row, specifics
+from skillbench.render.reports.portable import scrubber
+from skillbench.render.reports.trials import Attempt, attempts_in
 
-Document = dict[str, object]
+
+class Answers:
+    """Those of a whole run, since its studies share the room on one page."""
+
+    def __init__(self, plan: Experiment, studies: Sequence[StudyReport | Scorecard]) -> None:
+        cases = [case for study in studies for case in study.cases]
+        tasks = [each.case.task for each in cases]
+        self._scrub = scrubber(plan)
+        self._room = room_for_each(answer for case in cases for cell in case.answers.values() for answer in cell)
+        texts = (text for task in tasks for text in (task.prompt, task.context))
+        self._prompt_cap = allowance.text_cap(texts, allowance.PROMPTS_CHARACTERS)
+
+    def of_gate(self, report: StudyReport, grid: Grid) -> Markup:
+        arms = [report.arms[role].name.capitalize() for role in ROLES]
+        return _embedded({"arms": arms, "labels": grid.labels, "cases": [self._pairs(row) for row in grid.rows]})
+
+    def of_scorecard(self, card: Scorecard) -> Markup:
+        cases = [
+            {
+                **self._case(each.case),
+                "assertions": [_assertion(assertion) for assertion in each.case.assertions],
+                "answers": [[*map(self._trial, attempts_in(card, at, score))] for score in card.arms],
+            }
+            for at, each in enumerate(card.cases)
+        ]
+        return _embedded({"arms": [score.arm.name for score in card.arms], "cases": cases})
+
+    def _pairs(self, row: Row) -> Document:
+        numbered = zip(row.report.case.assertions, row.cells, strict=True)
+        return {
+            **self._case(row.report.case),
+            "assertions": [{"number": cell.number, **_assertion(each)} for each, cell in numbered],
+            "answers": [self._answers(row.report, role) for role in ROLES],
+        }
+
+    def _answers(self, report: CaseReport, arm: str) -> list[Document]:
+        return [
+            answer_document(each, failure_mode(report.case, each), self._room, self._scrub)
+            for each in report.answers[arm]
+        ]
+
+    def _trial(self, attempt: Attempt) -> Document:
+        document = answer_document(attempt.answer, attempt.mode, self._room, self._scrub)
+        return {"name": attempt.answer.trial.slot.name, "passed": attempt.passed, **document}
+
+    def _case(self, case: Case) -> Document:
+        return {
+            "id": str(case.id),
+            "prompt": clip(case.task.prompt, self._prompt_cap),
+            "context": clip(case.task.context, self._prompt_cap),
+            "files": [each.name for each in case.task.fixtures],
+            "tools": [each.name for each in case.task.tools],
+        }
 
 
-def answers_json(report: StudyReport, grid: Grid, scrub: Scrub) -> Markup:
-    document = {
-        "arms": [report.arms[role].name.capitalize() for role in ROLES],
-        "labels": grid.labels,
-        "cases": [_case(row, scrub) for row in grid.rows],
-    }
+def _embedded(document: Document) -> Markup:
     text = json.dumps(document, ensure_ascii=False, separators=(",", ":"))
     # Without a "<", nothing can close the script element or open a comment in it.
     return Markup(text.replace("<", "\\u003c"))
 
 
-def _case(row: Row, scrub: Scrub) -> Document:
-    case = row.report.case
-    return {
-        "id": str(case.id),
-        "prompt": case.task.prompt,
-        "context": case.task.context,
-        "files": [each.name for each in case.task.fixtures],
-        "assertions": [_assertion(each, cell.number) for each, cell in zip(case.assertions, row.cells, strict=True)],
-        "answers": [[_answer(each, scrub) for each in row.report.answers[role]] for role in ROLES],
-    }
-
-
-def _assertion(assertion: Assertion, number: int) -> Document:
-    document: Document = {"number": number, "text": assertion.text or assertion.id}
+def _assertion(assertion: Assertion) -> Document:
+    document: Document = {"kind": assertion.kind, "text": assertion.text or assertion.id}
     if isinstance(assertion, RubricAssertion):
         document |= {"scale": assertion.scale, "threshold": assertion.threshold}
-    return document
-
-
-def _answer(answer: Answer, scrub: Scrub) -> Document:
-    trial = answer.trial
-    facts = [
-        trial.usage and f"{figures.tokens(trial.usage.total)} tokens",
-        trial.duration_ms is not None and figures.seconds(trial.duration_ms),
-        trial.cost_usd and figures.dollars(trial.cost_usd),
-        trial.served_model and scrub(trial.served_model),
-        answer.cached and "cached",
-    ]
-    document: Document = {
-        "repeat": trial.slot.repeat,
-        "text": trial.output,
-        "facts": " · ".join(fact for fact in facts if isinstance(fact, str)),
-        "grades": [_grade(grade, scrub) for grade in answer.grades],
-    }
-    if trial.failure is not Failure.NONE:
-        document["fault"] = _cause(trial.failure, scrub(trial.detail))
-    return document
-
-
-def _cause(failure: Failure, detail: str) -> str:
-    return f"{failure.policy.label.capitalize()}: {detail}".removesuffix(": ")
-
-
-def _grade(grade: Grade, scrub: Scrub) -> Document:
-    document: Document = {"passed": grade.passed, "reason": grade.reason}
-    if grade.passed is None:
-        document["reason"] = _cause(grade.failure, scrub(grade.reason))
-    if grade.spans:
-        document["spans"] = grade.spans
-    if grade.scores:
-        document["scores"] = list(grade.scores.items())
-    if len(grade.ballots) > 1:
-        document["votes"] = [(scrub(ballot.judge), ballot.passed) for ballot in grade.ballots]
+    if assertion.advisory:
+        document["advisory"] = True
+    if exact := specifics(assertion):
+        document["specifics"] = exact
     return document

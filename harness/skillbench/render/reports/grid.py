@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from skillbench.core.report import AssertionReport, CaseReport, Pattern, StudyReport, Tally
-from skillbench.core.suite import Assertion
+from skillbench.core.suite import Assertion, CommandAssertion, FileAssertion, TraceAssertion
 from skillbench.core.text import shorten
 
 _BY_CONCERN: tuple[Pattern, ...] = ("made worse", "never passed", "discriminating", "unclear", "already passed")
@@ -51,6 +51,20 @@ class Grid:
 
 def by_concern(assertions: Sequence[AssertionReport]) -> tuple[AssertionReport, ...]:
     return tuple(sorted(assertions, key=lambda each: _BY_CONCERN.index(each.pattern)))
+
+
+def specifics(assertion: Assertion) -> str:
+    """What a check on an agent's work runs or looks for, where its own text does not say."""
+    if isinstance(assertion, CommandAssertion):
+        subject, exact = assertion.command, f"$ {assertion.command}"
+    elif isinstance(assertion, FileAssertion):
+        subject = ", ".join(assertion.paths)
+        exact = f"{subject}: {assertion.expect}"
+    elif isinstance(assertion, TraceAssertion):
+        subject, exact = assertion.tool, f"{assertion.tool}: {'used' if assertion.used else 'not used'}"
+    else:
+        return ""
+    return "" if subject in assertion.text else exact
 
 
 def grid_of(report: StudyReport) -> Grid:

@@ -8,6 +8,7 @@ from skillbench.core.experiment import Experiment
 from skillbench.core.report import RunReport
 from skillbench.render import figures
 from skillbench.render.reports.gates import Gate, Status, gates_of
+from skillbench.render.reports.provenance import agent_sentence
 from skillbench.render.reports.templating import render
 
 _ELEMENTS: dict[Status, str | None] = {
@@ -73,6 +74,8 @@ def _details(gate: Gate, run: RunReport) -> Iterator[str]:
     if gate.interval:
         interval = f"{figures.confidence(report)} interval {figures.span(gate.interval)}"
         yield f"Delta {figures.points(gate.delta)} points, {interval}."
+    if agent := agent_sentence(report.study):
+        yield agent
     if report.verdict.advice:
         yield f"Next: {report.verdict.advice}"
     for gap in report.gaps:

@@ -20,6 +20,7 @@ from skillbench.render.reports.gates import (
 )
 from skillbench.render.reports.grid import by_concern
 from skillbench.render.reports.markdown_text import prose, text
+from skillbench.render.reports.provenance import agent_sentence
 
 # GitHub allows 65,536 characters. Bytes are never fewer, and the rest is left to whoever posts the comment.
 MOST_BYTES = 60_000
@@ -138,6 +139,8 @@ def _details(report: StudyReport) -> Iterator[str]:
     yield "\n".join(table)
 
     added, lines = report.overhead, []
+    if agent := agent_sentence(report.study):
+        lines.append(f"- {text(agent)}")
     if report.looks:
         lines.append(f"- The interval's confidence is {figures.confidence(report)}.")
     if report.prompts_like_these:

@@ -12,24 +12,26 @@ from skillbench.core.report import RunReport
 from skillbench.core.scorecard import Standings
 from skillbench.render import figures
 from skillbench.render.presentation import Presentation
-from skillbench.render.reports import gates, plots, provenance
-from skillbench.render.reports.answers import answers_json
-from skillbench.render.reports.grid import grid_of
+from skillbench.render.reports import gates, plots, provenance, scales
+from skillbench.render.reports.answers import Answers
+from skillbench.render.reports.case_grid import MOST_ROWS, case_rows, links_of
+from skillbench.render.reports.grid import grid_of, specifics
 from skillbench.render.reports.markdown_text import prose_and_commands
-from skillbench.render.reports.portable import scrubber
+from skillbench.render.reports.scatter import plot_of
 from skillbench.render.reports.templating import render
+from skillbench.render.standings import cases_table
 from skillbench.store.history import History
 
-_STYLES = ("base.css", "overview.css", "skill.css", "answers.css")
+_STYLES = ("base.css", "overview.css", "skill.css", "answers.css", "work.css")
+_SCRIPTS = ("answers.js", "work.js", "viewer.js", "page.js")
 
 
 def html_page(report: RunReport, history: History) -> str:
-    scrub = scrubber(report.experiment)
     return _page(
         "page.html",
         report,
         _STYLES,
-        ("answers.js", "page.js"),
+        (*_SCRIPTS, "skills.js"),
         run=report,
         skills=gates.gates_of(report),
         has_thresholds=any(each.study.rule.must_exceed for each in report.studies),
@@ -37,12 +39,29 @@ def html_page(report: RunReport, history: History) -> str:
         roles=ROLES,
         gates=gates,
         grid_of=grid_of,
-        answers_json=lambda study, grid: answers_json(study, grid, scrub),
+        specifics=specifics,
+        answers=Answers(report.experiment, report.studies),
     )
 
 
 def scorecard_page(shown: Presentation) -> str:
-    return _page("scorecards.html", replace(shown.standings, exit_code=shown.exit_code), _STYLES, (), shown=shown)
+    cards = shown.standings.scorecards
+    in_grids = [cases_table(card) for card in cards]  # the page's grid says the same and more
+    sections = [replace(each, blocks=tuple(b for b in each.blocks if b not in in_grids)) for each in shown.sections]
+    return _page(
+        "scorecards.html",
+        replace(shown.standings, exit_code=shown.exit_code),
+        (*_STYLES, "scorecards.css"),
+        (*_SCRIPTS, "trials.js"),
+        shown=shown,
+        sections=[each for each in sections if each.blocks],
+        answers=Answers(shown.experiment, cards),
+        links=links_of(cards),
+        most_rows=MOST_ROWS,
+        case_rows=case_rows,
+        scales=scales,
+        plot_of=plot_of,
+    )
 
 
 def _page(

@@ -1,15 +1,18 @@
 """What was run, as labelled facts: enough to tell two runs apart, or to repeat one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
-from skillbench.core.experiment import ROLES, Experiment, Rule
-from skillbench.core.report import ArmReport, RunReport, StudyReport
-from skillbench.core.scorecard import Standings
-from skillbench.core.text import count
+from skillbench.core.experiment import ROLES, Arm, Experiment, Price, Rule, Study
+from skillbench.core.report import ArmReport, JudgeReport, RunReport, StudyReport
+from skillbench.core.scorecard import Scorecard, Standings
+from skillbench.core.suite import Overlay
+from skillbench.core.text import count, shorten
 from skillbench.render import figures
 
 Fact = tuple[str, str]
+
+_NAMES_LISTED = 30
 
 
 def moment(when: datetime) -> str:
@@ -31,7 +34,13 @@ def run_facts(report: RunReport | Standings) -> Iterator[Fact]:
         limits.append(f"time limit {plan.limits.timeout:g} s")
     if plan.limits.max_cost_usd is not None:
         limits.append(f"cost cap {figures.dollars(plan.limits.max_cost_usd)}")
-    yield "Limits", ", ".join(limits)
+    if plan.limits.per_model is not None:
+        limits.insert(1, f"{plan.limits.per_model:,} to one model")
+    yield "Limits", ", ".join(limits + ["on Ray"] * (plan.limits.executor == "ray") + ["in batches"] * plan.batch)
+    if any(arm.has_workspace for study in plan.studies for arm in study.arms):
+        yield "Sandbox", _sandbox(plan)
+    for model in {each.full_name: each for each in plan.models}.values():
+        yield "Price", f"{model.name}: {_price(plan.prices.get(model.full_name))}"
     yield "Cache", "used" if plan.use_cache else "not used (--no-cache)"
     yield "Versions", ", ".join(f"{name} {version}" for name, version in plan.versions.items())
 
@@ -40,29 +49,118 @@ def study_facts(report: StudyReport, plan: Experiment) -> Iterator[Fact]:
     study = report.study
     if study.path:
         yield "Folder", study.path
+    if study.variant:
+        yield "Variant", study.variant
     yield "Rule", _rule(study.rule)
     if study.imported_repeats:
         yield "Answers", "imported, with their grades, from a workspace"
     for role in () if study.imported_repeats else ROLES:
         arm, found = study.arm(role), report.arms[role]
-        settings = f"agent {arm.agent}, {_temperature(arm.temperature)}, at most {count(arm.max_tokens, 'token')}"
-        served = _served(found.served_models)
-        yield arm.name.capitalize(), f"{arm.model.name}, {served}; {settings}; {_cache(found, plan.created_at)}"
-    for judge in report.judges:
-        yield (
-            "Judge",
-            f"{judge.name}, {_served(judge.served_models)}; {', '.join(map(_temperature, judge.temperatures))}",
-        )
+        yield arm.name.capitalize(), f"{_setting(arm, found.served_models)}; {_cache(found, plan.created_at)}"
+    yield from _judge_facts(report.judges)
+    if (candidate := study.arm("candidate")).has_workspace and candidate.overlay:
+        yield "Delivery", _delivery(candidate.overlay)
     for arm in study.arms:
         if arm.overlay:
             label = "Skill" if study.rule.kind == "publish" else arm.name.capitalize()
             yield f"{label} digest", arm.overlay.digest
-            yield f"{label} files", ", ".join(dict.fromkeys(("SKILL.md", *arm.overlay.included)))
+            sent = ("SKILL.md", *arm.overlay.included) if arm.overlay.text else ()
+            yield f"{label} files", _listed([*sent, *(each.name for each in arm.overlay.files)])
+    if study.files_digest:
+        yield "Folder digest", study.files_digest
     yield "Evals digest", study.evals_digest
 
 
-def _rule(rule: Rule) -> str:
+def scorecard_facts(card: Scorecard, plan: Experiment) -> Iterator[Fact]:
+    study = card.study
+    yield "Suite", f"{study.name}, from {study.path}" if study.path not in ("", study.name) else study.name
+    yield "Sampling", f"{count(len(card.cases), 'case')}, {count(study.rule.runs or 1, 'repeat')} of each"
+    for score in card.arms:
+        cached = f"{score.cached:,} of {count(score.trials, 'trial')}" if score.cached else "nothing"
+        parts = [_setting(score.arm, score.served_models), f"{cached} from the cache"]
+        if overlay := score.arm.overlay:
+            given = ["text in the system prompt"] * bool(overlay.text) + [each.name for each in overlay.files]
+            parts.append(f"given {_listed(given) or 'nothing'} (digest {overlay.digest})")
+        yield (
+            "Arm",
+            "; ".join(
+                parts if score.arm.name == score.arm.model.name else [f"{score.arm.name}: {parts[0]}", *parts[1:]]
+            ),
+        )
+    yield from _judge_facts(card.judges)
+    if study.skipped:
+        yield (
+            "Skipped",
+            f"{count(len(study.skipped), 'assertion')}: {_listed([shorten(each.text, 80) for each in study.skipped])}",
+        )
+    yield "Suite digest", study.evals_digest
 
+
+def _setting(arm: Arm, served: tuple[str, ...]) -> str:
+    version = f" ({arm.program.version})" if arm.program and arm.program.version else ""
+    parts = [f"agent {arm.agent_name}{version}"]
+    if arm.program is None:  # a program samples as it sees fit
+        parts += [_temperature(arm.temperature), f"at most {count(arm.max_tokens, 'token')}"]
+    limits = [arm.max_turns and count(arm.max_turns, "turn"), arm.seconds and f"{arm.seconds:g} s"]
+    if any(limits):
+        parts.append(f"stopped after {' or '.join(each for each in limits if isinstance(each, str))}")
+    parts += [f"seed {arm.seed}"] * (arm.seed is not None) + ["first tool call made to fail"] * arm.tool_fault
+    return f"{arm.model.name}, {_served(served)}; {', '.join(parts)}"
+
+
+def _judge_facts(judges: Iterable[JudgeReport]) -> Iterator[Fact]:
+    for judge in judges:
+        temperatures = ", ".join(map(_temperature, judge.temperatures))
+        yield "Judge", f"{judge.name}, {_served(judge.served_models)}; {temperatures}"
+
+
+def agent_sentence(study: Study) -> str:
+    """Empty for plain chat."""
+    arm = study.arm("candidate")
+    if not (arm.has_workspace and arm.overlay):
+        return ""
+    return f"The {arm.agent_name} agent worked with the skill {_delivery(arm.overlay)}."
+
+
+def _delivery(overlay: Overlay) -> str:
+    return "injected into the system prompt" if overlay.text else "installed in the workspace, for the agent to find"
+
+
+def _listed(names: Iterable[str]) -> str:
+    distinct = list(dict.fromkeys(names))
+    return ", ".join(distinct[:_NAMES_LISTED]) + f" and {len(distinct) - _NAMES_LISTED:,} more" * (
+        len(distinct) > _NAMES_LISTED
+    )
+
+
+def _sandbox(plan: Experiment) -> str:
+    if not plan.sandbox.enabled:
+        return "none (--no-sandbox)"
+    text = "bubblewrap for shell tools, set-up and checks"
+    if plan.sandbox.readable:
+        text += f", with {count(len(plan.sandbox.readable), 'more folder')} readable"
+    agents = {arm.agent for study in plan.studies for arm in study.arms}
+    text += "; an agent CLI uses its own sandbox" * bool(agents & {"claude-code", "codex"})
+    return text + "; an agent from a YAML file runs outside it" * ("command" in agents)
+
+
+def _price(price: Price | None) -> str:
+    if price is None:
+        return "unknown"
+    return "; ".join(
+        f"above {tier.above_tokens:,} input tokens, " * bool(tier.above_tokens)
+        + f"${tier.input:g} in, ${tier.output:g} out"
+        + "".join(
+            f", ${rate:g} {name}"
+            for name, rate in (("cache read", tier.cache_read), ("cache write", tier.cache_write))
+            if rate is not None
+        )
+        + " per million tokens"
+        for tier in price.tiers
+    )
+
+
+def _rule(rule: Rule) -> str:
     sampling = (
         f"exactly {count(rule.runs, 'repeat')}" if rule.runs else f"looks up to {rule.max_answers:,} answers an arm"
     )

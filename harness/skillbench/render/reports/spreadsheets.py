@@ -62,7 +62,7 @@ def _history_row(point: Point) -> str:
         *(found.skill_name, found.skill_path, found.run_id, found.created_at.isoformat(timespec="seconds")),
         *(found.model, found.rule, found.verdict),
         *(round(value, 6) for value in (found.delta, *found.interval)),
-        *(found.trials, point.evidence, "; ".join(point.differences), found.variant),
+        *(found.trials, point.evidence, "; ".join(point.differences), found.variant or ""),
     )
 
 

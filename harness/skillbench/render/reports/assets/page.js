@@ -1,4 +1,4 @@
-// The theme, the filters on skills, and the links between the plot, the grids and the answers.
+// What every page has: the theme, filters on a list, and links to parts that are built only when wanted.
 
 function setUpTheme() {
   const button = document.getElementById("theme");
@@ -12,19 +12,18 @@ function setUpTheme() {
   });
 }
 
-function setUpFilters(filters) {
-  const search = document.getElementById("search");
+function setUpFilters(filters, items, nameOf, afterwards) {
+  const search = filters.querySelector("input");
   const choices = [...filters.querySelectorAll("button")];
   let status = "";
 
   function apply() {
     const wanted = search.value.trim().toLowerCase();
-    for (const each of document.querySelectorAll("[data-status]")) {
-      each.hidden = !(each.dataset.name.toLowerCase().includes(wanted) && (!status || each.dataset.status === status));
+    for (const each of items) {
+      each.hidden = !(nameOf(each).toLowerCase().includes(wanted) && (!status || each.dataset.status.split(" ").includes(status)));
     }
     for (const choice of choices) choice.setAttribute("aria-pressed", choice.value === status);
-    const [shown, all] = [".skill:not([hidden])", ".skill"].map((query) => document.querySelectorAll(query).length);
-    document.getElementById("matches").textContent = shown === all ? "" : `Showing ${shown} of ${all} ${filters.dataset.noun}.`;
+    afterwards();
   }
 
   filters.hidden = false;
@@ -35,36 +34,36 @@ function setUpFilters(filters) {
       apply();
     });
   }
+}
+
+function setUpSearchKey() {
   document.addEventListener("keydown", (event) => {
     if (event.key !== "/" || event.target.matches("input, select")) return;
+    const boxes = [...document.querySelectorAll("input[type=search]")].filter((box) => !box.closest("details:not([open])"));
+    const search = event.target.closest(".suite[open]")?.querySelector("input[type=search]") ?? boxes[0];
+    if (!search) return;
     event.preventDefault();
     search.focus();
   });
 }
 
-function setUpSkill(skill) {
-  const answers = skill.querySelector(".answers");
-  if (!answers) return;
-  let showAnswers;
-  const viewer = () => (showAnswers ??= buildViewer(answers));
-  if (skill.open) viewer();
-  skill.addEventListener("toggle", () => skill.open && viewer());
-  skill.querySelector(".grid").addEventListener("click", ({ target }) => {
-    const row = target.closest("[data-prompt]");
-    if (row) viewer()(row.dataset.prompt, target.closest("[data-assertion]")?.dataset.assertion ?? "");
-  });
+// Returns a function that gives what `build` made, which is built at the latest when `details` is opened.
+function onceOpen(details, build) {
+  let built;
+  const get = () => (built ??= build());
+  if (details.open) get();
+  details.addEventListener("toggle", () => details.open && get());
+  return get;
 }
 
-function openSkill(hash) {
-  const skill = document.getElementById(hash.slice(1));
-  if (!skill?.matches(".skill")) return;
-  skill.open = true;
-  skill.scrollIntoView();
+function followLinks(query, open) {
+  // A link to where the address already points changes no hash.
+  document.addEventListener("click", ({ target }) => {
+    if (target.closest(query)?.hash === location.hash) open(location.hash.slice(1));
+  });
+  addEventListener("hashchange", () => open(location.hash.slice(1)));
+  open(location.hash.slice(1));
 }
 
 setUpTheme();
-document.querySelectorAll("#filters").forEach(setUpFilters);
-document.querySelectorAll(".skill").forEach(setUpSkill);
-document.querySelectorAll("a.line").forEach((link) => link.addEventListener("click", () => openSkill(link.hash)));
-addEventListener("hashchange", () => openSkill(location.hash));
-openSkill(location.hash);
+setUpSearchKey();
