@@ -1,13 +1,17 @@
 """`report`."""
 
 from enum import StrEnum
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Option, echo
+from typer import Argument, Exit, Option, echo
 
 from skillbench.cli import options
-from skillbench.cli.output import console, print_json
-from skillbench.core.errors import SkillbenchError
+from skillbench.cli.output import console, print_error, print_json
+from skillbench.core.errors import ExitCode, SkillbenchError
+
+if TYPE_CHECKING:
+    from skillbench.api.merging import Merged
 
 
 class Format(StrEnum):
@@ -20,24 +24,59 @@ _FILES = {Format.MARKDOWN: "report.md", Format.CSV: "results.csv", Format.JUNIT:
 
 
 def report(
-    run: options.Run = "latest",
+    runs: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="[RUN]...",
+            help="A run's id, its folder, or `latest` (the default). Several, or a folder that holds runs, are merged "
+            "into a new run, whose exit code is then this command's.",
+        ),
+    ] = None,
     printed: Annotated[Format | None, Option("--print", help="Also print this report to standard output.")] = None,
     reports_dir: options.ReportsDir = None,
+    latest_file: options.LatestFile = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Rebuild a run's reports from its records. Needs no key and calls no model."""
-    settings = options.settings_from(locals())
+    """Rebuild a run's reports, or merge shards into one run. Needs no key and calls no model."""
+    # `runs` is also the name of a setting.
+    settings = options.settings_from({"reports_dir": reports_dir, "latest_file": latest_file})
     if printed and as_json:
         raise SkillbenchError("--print and --json both want standard output. Give one of them.")
+    from skillbench.api.merging import is_one_run, merge
     from skillbench.api.reports import rebuild_reports
     from skillbench.render.safe import terminal_text
     from skillbench.render.terminal import plain
     from skillbench.store.files import read_json
 
-    folder = rebuild_reports(run, settings.reports_dir)
+    runs, code, is_piped = runs or ["latest"], ExitCode.PASSED, as_json or printed is not None
+    if is_one_run(runs, settings.reports_dir):
+        folder = rebuild_reports(runs[0], settings.reports_dir)
+    else:
+        merged = merge(runs, settings, Path.cwd())
+        folder, code = merged.folder, merged.report.exit_code
+        _show(merged, is_piped)
     if as_json:
         print_json(read_json(folder / "summary.json"))
     elif printed:
         # As bytes, so that a redirected report is UTF-8 in any locale.
         echo(terminal_text((folder / _FILES[printed]).read_text(encoding="utf-8")).encode(), nl=False)
-    console(stderr=as_json or printed is not None).print(plain(f"Report: {folder / 'report.html'}"), soft_wrap=True)
+    console(stderr=is_piped).print(plain(f"Report: {folder / 'report.html'}"), soft_wrap=True)
+    raise Exit(code)
+
+
+def _show(merged: "Merged", is_piped: bool) -> None:
+    from skillbench.core.report import RunReport
+    from skillbench.render.blocks import print_presentation
+    from skillbench.render.terminal import plain, print_run
+
+    report = merged.report
+    for note in merged.notes:
+        console(stderr=True).print(plain(note), soft_wrap=True)
+    if not is_piped and isinstance(report, RunReport):
+        print_run(console(), report, verbose=False)
+    elif not is_piped and not isinstance(report, RunReport):
+        print_presentation(console(), report, verbose=False)
+    for problem in report.experiment.problems:
+        print_error(str(problem))
+    if report.stop and report.exit_code:
+        print_error(f"{report.stop.message} To go on: skillbench resume {report.experiment.run_id}")

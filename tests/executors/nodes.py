@@ -1,0 +1,88 @@
+"""Two Ray nodes on this machine, kept by a process from which the tests' projects are hidden."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+
+
+def require_namespace():
+    if [name for _, name in socket.if_nameindex()] != ["lo"]:
+        pytest.fail("Ray opens many ports. Run: unshare -n sh -c 'ip link set lo up && pytest -m ray'", pytrace=False)
+
+
+class Nodes:
+    """A node has its own temporary folder, and its calls carry its name as the OpenAI organisation."""
+
+    def __init__(self, hidden):
+        require_namespace()
+        self._folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)  # a socket's path must be short
+        self.folder = Path(self._folder.name)
+        self.variables = {"RAY_TMPDIR": str(self.folder), "RAY_AUTH_MODE": "disabled", "RAY_USAGE_STATS_ENABLED": "0"}
+        usual = {name: os.environ[name] for name in ("PATH", "LANG") if name in os.environ}
+        path = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(ROOT)]))
+        hide = 'mount -t tmpfs none "$1" && exec "$2" -m tests.executors.nodes'
+        self._keeper = subprocess.Popen(
+            ["unshare", "--mount", "sh", "-c", hide, "sh", hidden, sys.executable],
+            env=usual | self.variables | {"PYTHONPATH": path, "HOME": str(self.folder)},
+            cwd=self.folder,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        self.variables["RAY_ADDRESS"] = self.add("head")
+        self.add("second")
+
+    def add(self, name, **variables):
+        (self.folder / name).mkdir(exist_ok=True)
+        return self._tell("add", name, {"TMPDIR": str(self.folder / name), "OPENAI_ORG_ID": name, **variables})
+
+    def remove(self, name):
+        self._tell("remove", name, {})
+
+    def last_worked(self, name):
+        return (self.folder / name).stat().st_mtime_ns
+
+    def stop(self):
+        self._keeper.stdin.close()
+        self._keeper.wait()
+
+    def close(self):
+        self.stop()
+        self._keeper.stdout.close()
+        self._folder.cleanup()
+
+    def _tell(self, *order):
+        print(json.dumps(order), file=self._keeper.stdin, flush=True)
+        return json.loads(self._keeper.stdout.readline())
+
+
+def keep():
+    answers = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    from ray.cluster_utils import Cluster
+
+    cluster, nodes, usual = Cluster(enable_token_auth=False), {}, dict(os.environ)
+    try:
+        for order, name, variables in map(json.loads, sys.stdin):
+            if order == "add":
+                os.environ.update(usual | variables)
+                nodes[name] = cluster.add_node(
+                    num_cpus=2, node_ip_address="127.0.0.1", include_dashboard=False, object_store_memory=80 * 2**20
+                )
+            else:
+                cluster.remove_node(nodes.pop(name), allow_graceful=False)
+            print(json.dumps(cluster.address), file=answers, flush=True)
+    finally:
+        cluster.shutdown()
+
+
+if __name__ == "__main__":
+    keep()

@@ -1,0 +1,94 @@
+"""Workers without Ray, and ways to wait for what they do."""
+
+import asyncio
+import itertools
+import time
+from contextlib import suppress
+
+import psutil
+
+from skillbench.executors.cluster.wire import take_chunk
+from skillbench.executors.cluster.worker import Worker
+
+PATIENCE_SECONDS = 150
+
+
+class MemoryLink:
+    """Stands in for Ray alone. The workers and all that they are sent are the real ones."""
+
+    def __init__(self, cpus=(2, 2)):
+        self.workers = {}
+        self._cpus = cpus
+        self._numbers = itertools.count()
+        self._tasks = {}
+
+    async def open(self, hear, inherits_keys):
+        self.hear = hear
+        for cpus in self._cpus:
+            self.add(cpus)
+
+    def add(self, cpus=2):
+        number = next(self._numbers)
+        self.workers[number] = worker = Worker(cpus)
+
+        async def carry():
+            while True:
+                self.hear(("data", number, await worker.take()))
+
+        self._tasks[number] = asyncio.create_task(carry())
+        self.hear(("joined", number, f"node {number}", cpus))
+
+    def silence(self, number):
+        self._tasks.pop(number).cancel()
+        self._tasks[-1 - number] = asyncio.create_task(self.workers.pop(number).stop())
+
+    def lose(self, number):
+        self.silence(number)
+        self.hear(("lost", number))
+
+    def send(self, worker, data):
+        data = bytearray(data)
+        while data and worker in self.workers:
+            self.workers[worker].put(take_chunk(data))
+
+    async def close(self):
+        for number in list(self.workers):
+            self.silence(number)
+        await asyncio.gather(*self._tasks.values())
+
+
+def until(condition):
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+async def eventually(condition):
+    async with asyncio.timeout(PATIENCE_SECONDS):
+        while not condition():  # noqa: ASYNC110 - what it waits for is in other threads and processes
+            await asyncio.sleep(0.02)
+
+
+def sleepers(word):
+    """Live processes whose last argument is `word`."""
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process.cmdline()[-1:] == [word]:
+                found.append(process)
+    return found
+
+
+def hang_up_watcher(server):
+    """Makes the server hold each call until its client hangs up. Returns the lists of those held and hung up."""
+    held, hung_up = [], []
+
+    def hold(connection, address):
+        held.append(address)
+        while connection.recv(65536):
+            pass
+        hung_up.append(address)
+
+    server._http.finish_request = hold
+    return held, hung_up
