@@ -1,0 +1,180 @@
+"""A race as tables, plots and remarks."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+from skillbench.analysis.points import OWN_DOING
+from skillbench.analysis.race import Entrant, Race
+from skillbench.core.race import DIMENSIONS, TOP_SCORE
+from skillbench.core.text import count, shorten
+from skillbench.render import figures
+from skillbench.render import race_wording as wording
+from skillbench.render.drift import drift_headline, drift_section
+from skillbench.render.presentation import Block, Mark, Presentation, Remark, Scatter, Section, Table
+from skillbench.render.race_documents import justifications_of, race_document, scorecard_csv, workspace_of
+from skillbench.render.race_wording import number
+from skillbench.render.standings import percent_span, remarks, success_plot, tally_cell
+
+_TONES: dict[str, Literal["good", "bad"]] = {"steady": "good", "drifted": "bad"}
+_SCENARIOS_AT_THE_TERMINAL = 30
+
+Columns = dict[str, Callable[[Entrant], str]]
+
+
+def race_presentation(race: Race, folder: Path) -> Presentation:
+    drift, names, study = race.drift, wording.short_names(race), race.card.study
+    headline = drift_headline(drift, race.standings.experiment.run_id) if drift else wording.headline(race)
+    is_one_task = race.terms.is_one_task
+    sections = (
+        *([drift_section(drift, race.terms.settings, names)] if drift else []),
+        Section("Scorecard" if drift else "", (*_lead_in(race), *_tables(race), *_plots(race))),
+        *([] if is_one_task else [_by_scenario(race)]),
+        *(Section(each.name, blocks) for each in race.in_order if (blocks := tuple(_profile(race, each, folder)))),
+        Section("Notes", tuple(_notes(race, folder))),
+    )
+    return Presentation(
+        title=f"Race: {shorten(study.suite.cases[0].task.prompt, 100) if is_one_task else study.name}",
+        headline=headline,
+        sections=tuple(each for each in sections if each.blocks),
+        document=race_document(race, folder),
+        standings=race.standings,
+        exit_code=race.exit_code,
+        tone=_TONES.get(drift.status, "neutral") if drift else "neutral",
+        gate_failure=headline if drift and drift.status == "drifted" else "",
+        files={"scorecard.csv": scorecard_csv(race)},
+    )
+
+
+def _lead_in(race: Race) -> Iterator[Block]:
+    winners = wording.headline(race) if race.drift and len(race.entrants) > 1 else ""
+    yield from filter(None, [" ".join(filter(None, (winners, wording.trade_off(race), wording.advice(race))))])
+    labels = race.terms.labels
+    for label, words in (("Categories", labels.categories), ("Tags", labels.tags)):
+        if words:
+            yield Remark(label, ", ".join(words))
+
+
+def _tables(race: Race) -> Iterator[Table]:
+    value = ">Value (tokens)" if race.ranking.basis == "tokens" else ">Value"
+    scores, effort = _task_columns() if race.terms.is_one_task else _suite_columns(race)
+    scores[value] = lambda each: number(race.ranking.value.get(each.name))
+    effort |= {">Tokens each": lambda each: figures.tokens(each.score.mean_tokens), ">Cost": _cost}
+    names = wording.short_names(race)
+    for columns in (scores, effort):
+        rows = tuple((names[each.name], *(cell(each) for cell in columns.values())) for each in race.in_order)
+        yield Table(("Model", *columns), rows)
+
+
+def _task_columns() -> tuple[Columns, Columns]:
+    def score(name: str) -> Callable[[Entrant], str]:
+        return lambda each: number(each.judged.get(name))
+
+    scores: Columns = {"Status": lambda each: wording.status_of(*each.answers).replace("_", " ")}
+    return scores | {f">{name.capitalize()}": score(name) for name in DIMENSIONS}, {
+        ">Time": lambda each: figures.seconds(each.score.median_ms),
+        ">Messages": lambda each: f"{sum(answer.trial.calls for answer in each.answers):,}",
+        ">Tool calls": lambda each: f"{each.score.tool_calls:,}",
+    }
+
+
+def _suite_columns(race: Race) -> tuple[Columns, Columns]:
+    scores: Columns = {
+        ">Passed": lambda each: figures.percent(each.score.success.value),
+        ">95% interval": lambda each: percent_span(each.score.success.interval),
+        ">Points": lambda each: number(each.points, 2),
+        ">With latency": lambda each: number(each.points_after_latency, 2),
+    }
+    effort: Columns = {
+        ">Median": lambda each: figures.seconds(each.score.median_ms),
+        ">p95": lambda each: figures.seconds(each.score.p95_ms),
+    }
+    if any(each.score.tool_calls for each in race.entrants):
+        effort[">Tool errors"] = lambda each: f"{each.score.tool_errors:,} of {each.score.tool_calls:,}"
+    return scores, effort
+
+
+def _cost(entrant: Entrant) -> str:
+    score = entrant.score
+    return figures.dollars(score.cost_usd) + (f" {score.cost_basis}" if score.cost_usd else "")
+
+
+def _plots(race: Race) -> Iterator[Block]:
+    ranking, names = race.ranking, wording.short_names(race)
+    # With no cost to tell the models apart, tokens still show the trade-off.
+    is_by_cost = ranking.basis == "cost" and any(ranking.outlay.values())
+    marks = tuple(
+        Mark(
+            names[each.name],
+            ranking.performance.get(each.name),
+            x=ranking.outlay.get(each.name) if is_by_cost else each.score.mean_tokens,
+        )
+        for each in race.in_order
+    )
+    across = "Cost of one trial, in dollars" if is_by_cost else "Tokens in one trial, as a proxy for cost"
+    yield Scatter(across, f"Performance, out of {TOP_SCORE}", marks, (0, TOP_SCORE))
+    if not race.terms.is_one_task:
+        yield success_plot(race.card)
+
+
+def _by_scenario(race: Race) -> Section:
+    names, cases = wording.short_names(race), race.card.study.suite.cases
+    table = Table(
+        ("Scenario", ">Weight", *(f">{names[each.name]}" for each in race.in_order)),
+        tuple(
+            (shorten(str(case.id), 40), f"{case.weight:g}", *(tally_cell(e.score.successes[at]) for e in race.in_order))
+            for at, case in enumerate(cases)
+        ),
+    )
+    return Section("Passes by scenario", (table,), race.drift is not None or len(cases) > _SCENARIOS_AT_THE_TERMINAL)
+
+
+def _profile(race: Race, entrant: Entrant, folder: Path) -> Iterator[Remark]:
+    for label, found in (("Strengths", wording.strengths), ("Weaknesses", wording.weaknesses)):
+        if phrases := found(race, entrant):
+            yield Remark(label, "; ".join(phrases))
+    if not race.terms.is_one_task:
+        return
+    reasons = justifications_of(race, entrant)
+    yield from (Remark(name.capitalize(), reason) for name in DIMENSIONS if (reason := reasons[name]))
+    yield from (Remark("Workspace", path) for each in entrant.answers if (path := workspace_of(each, folder)))
+
+
+def _notes(race: Race, folder: Path) -> Iterator[Remark]:
+    card = race.card
+    own = [gap for gap in card.gaps if gap.failure in OWN_DOING]
+    yield from remarks(
+        replace(card, gaps=tuple(g for g in card.gaps if g not in own)), race.standings.experiment.run_id
+    )
+    for failure in dict.fromkeys(gap.failure for gap in own):
+        hint = " If the cap was too tight, raise --max-tokens." * (failure is OWN_DOING[0])
+        yield Remark("Note", f'What could not be graded for "{failure.policy.label}" counts as not passed.{hint}')
+    if race.terms.is_one_task:
+        if race.runs > 1:
+            yield Remark("Note", f"Scores are means of {race.runs} runs. The judge's words are about the first.")
+        return
+    yield from (Remark("Note", each) for each in _suite_notes(race))
+    if any(answer.trial.work for each in race.entrants for answer in each.answers):
+        yield Remark("Workspaces", str(folder / "workspaces"))
+
+
+def _suite_notes(race: Race) -> Iterator[str]:
+    cases = race.card.study.suite.cases
+    yield (
+        f"{count(len(cases), 'scenario')}, {count(race.runs, 'run')} each. Winners and drift go by Points, "
+        "which are before the latency penalty."
+    )
+    if cached := sum(each.score.cached for each in race.entrants):
+        yield f"{count(cached, 'answer')} came from the cache, timed when first given. --no-cache samples afresh."
+    unpriced = [each.name for each in race.entrants if each.score.cost_usd is None and each.points is not None]
+    if unpriced and any(case.budget_usd is not None for case in cases):
+        yield f"Budgets were not checked for {', '.join(unpriced)}, whose cost is unknown."
+    with_tools = [at for at, case in enumerate(cases) if case.task.tools]
+    idle = [
+        each.name
+        for each in race.entrants
+        if not each.score.tool_calls and any(False in each.score.successes[at] for at in with_tools)
+    ]
+    if idle and not race.card.study.arms[0].program:
+        yield f"No tool was ever called by {', '.join(idle)}. Some chat templates never show a model its tools."
