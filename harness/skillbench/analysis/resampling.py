@@ -72,11 +72,9 @@ class Resampler:
 
     def _mean(self, grid: Grid, weights: Sequence[float], gap: float, if_empty: float) -> Array:
         values = np.array([[gap if value is None else value for value in cell] for cell in grid], dtype=float)
-        shares = self._counts * np.array(weights, dtype=float)[:, np.newaxis]
-        total = np.einsum("dtr->d", shares)
-        means: Array = np.divide(
-            np.einsum("dtr,tr->d", shares, values), total, out=np.full(DRAWS, float(if_empty)), where=total > 0
-        )
+        shares = np.outer(weights, np.ones(values.shape[1]))
+        sums, total = (np.einsum("dtr,tr->d", self._counts, each) for each in (shares * values, shares))
+        means: Array = np.divide(sums, total, out=np.full(DRAWS, float(if_empty)), where=total > 0)
         return means
 
     def _widened(self, low: Array, high: Array, weights: Sequence[float]) -> Draws:

@@ -94,6 +94,9 @@ def _notes(terms: SetupTerms, worker: Worker) -> Iterator[str]:
     for setup in terms.setups.values():
         where = f"{setup.path}: " * (setup.path != ".")
         yield from (where + note for note in (*_left_out(setup), *setup.notes))
+    has_hooks = any(part.kind == "hooks" and part.is_honoured for each in terms.setups.values() for part in each.parts)
+    if has_hooks and worker.providers:
+        yield f"{worker.name} runs a set-up's hooks outside its sandbox, with your rights."
     if worker.agent == "command":
         yield f"The set-up's files are put in the workspace. Which of them {worker.name} reads is up to it."
 

@@ -72,7 +72,7 @@ class _Reader:
             part.model_copy(update={"left_out_because": self._why_not(part, objection)}) for part in self._find()
         ]
         self._honoured = {(part.kind, part.path) for part in self.parts if part.is_honoured}
-        own = [real(folder / path) for kind, path in self._honoured if kind in ("CLAUDE.md", "AGENTS.md", "rules")]
+        own = [folder / path for kind, path in self._honoured if kind in ("CLAUDE.md", "AGENTS.md", "rules")]
         self._imports = Imports(self._repository, own, self.notes)
 
     def files_of(self, part: Part) -> Iterator[Fixture]:

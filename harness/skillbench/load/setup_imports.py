@@ -9,7 +9,7 @@ from pathlib import Path
 
 from skillbench.load import limits
 from skillbench.load.files import FileError, read_text
-from skillbench.load.paths import exists, is_folder, is_inside, real, shown
+from skillbench.load.paths import absolute, exists, is_folder, is_inside, real, shown
 from skillbench.load.setup_secrets import is_private
 
 _MOST_HOPS = 5
@@ -21,7 +21,7 @@ _PUNCTUATION = ".,;:!?)*\"'"
 
 class Imports:
     def __init__(self, repository: Path, delivered: Sequence[Path], notes: list[str]) -> None:
-        """`delivered` are files and folders that the agent reads anyway. What is left out is added to `notes`."""
+        """`delivered` are files and folders that reach the workspace anyway. What is left out is added to `notes`."""
         self._repository, self._delivered, self._notes = repository, delivered, notes
         self.read: set[Path] = set()
 
@@ -36,8 +36,8 @@ class Imports:
             written = (match[2] or "").rstrip(_PUNCTUATION)
             name = written.partition("#")[0].replace("\\ ", " ")
             target = path.parent / name
-            is_absolute = name.startswith(("~/", "/"))
-            if not name or not (is_absolute or (exists(target) and not is_folder(target))):
+            is_file = name.startswith("~/") or (exists(target) and not is_folder(target))
+            if not is_file or (not hops and self._is_delivered(name, target)):
                 return match[0]
             if name.startswith("~/") or not is_inside(target, self._repository):
                 self._notes.append(f"{shown(path)} imports {name}, which is left out: it is outside the repository.")
@@ -48,9 +48,14 @@ class Imports:
         text = _IMPORT.sub(follow, read_text(path, limits.SKILL_FILE_BYTES))
         return "\n\n".join([text, *imported])
 
+    def _is_delivered(self, name: str, target: Path) -> bool:
+        """Such an import works in the workspace as it does in the project."""
+        path = absolute(target)
+        return not name.startswith("/") and path.suffix == ".md" and any(map(path.is_relative_to, self._delivered))
+
     def _imported(self, target: Path, importer: Path, hops: int) -> str:
         found = real(target)
-        if found in self.read or any(found.is_relative_to(each) for each in self._delivered):
+        if found in self.read:
             return ""
         if is_private(target):
             why = "it can hold keys or evals."

@@ -19,9 +19,8 @@ SETTINGS_FILES = (".claude/settings.json", ".claude/settings.local.json")
 # Only what is known to hold no secret and to grant nothing. Allow rules collect whole commands, tokens and all.
 _COPIED = (
     *("alwaysThinkingEnabled", "attribution", "disableAllHooks", "effortLevel", "includeCoAuthoredBy"),
-    *("includeGitInstructions", "language", "outputStyle", "skillOverrides"),
+    *("includeGitInstructions", "language", "outputStyle", "respectGitignore", "skillOverrides"),
 )
-_COPIED_PERMISSIONS = ("ask", "deny")
 _HOOKS_FOLDER = ".claude/hooks"
 _PROJECT = "$CLAUDE_PROJECT_DIR"
 _PROJECT_PREFIX = re.compile(r"(?:\$CLAUDE_PROJECT_DIR|\$\{CLAUDE_PROJECT_DIR[^}]*\}|\$\(git rev-parse [\w-]+\))/")
@@ -38,10 +37,10 @@ class SettingsFile:
         permissions = self._object(given.get("permissions", {}), "'permissions'")
         self.has_settings = bool(given.keys() - {"hooks", "$schema"})
         self.kept = {key: given[key] for key in _COPIED if key in given}
-        if rules := {key: permissions[key] for key in _COPIED_PERMISSIONS if permissions.get(key)}:
-            self.kept["permissions"] = rules
+        if permissions.get("deny"):
+            self.kept["permissions"] = {"deny": permissions["deny"]}
         self.withheld = sorted(given.keys() - {*_COPIED, "permissions", "hooks", "$schema"})
-        self.withheld += [f"permissions.{key}" for key in sorted(permissions.keys() - {*_COPIED_PERMISSIONS})]
+        self.withheld += [f"permissions.{key}" for key in sorted(permissions.keys() - {"deny"})]
         self.commands: list[str] = []
         events = self._object(given.get("hooks", {}), "'hooks'")
         self.hooks = {event: kept for event, groups in events.items() if (kept := list(self._groups(event, groups)))}
@@ -64,8 +63,13 @@ class SettingsFile:
         """A hook that spells out the project's folder would work on the project, and not on the workspace."""
         if not isinstance(hook.get("command"), str):
             return hook
-        self.commands.append(re.sub(rf"{re.escape(str(self._folder))}(?![\w.-])", _PROJECT, hook["command"]))
-        return hook | {"command": self.commands[-1]}
+        spelt_out = re.compile(rf"{re.escape(str(self._folder))}(?![\w.-])")
+        if not isinstance(hook.get("args"), list):
+            self.commands.append(spelt_out.sub(_PROJECT, hook["command"]))
+            return hook | {"command": self.commands[-1]}
+        command, *arguments = (spelt_out.sub(".", str(word)) for word in (hook["command"], *hook["args"]))  # no shell
+        self.commands.append(shlex.join([command, *arguments]))
+        return hook | {"command": command, "args": arguments}
 
     def _object(self, value: object, what: str) -> dict[str, Any]:
         if not isinstance(value, dict):
