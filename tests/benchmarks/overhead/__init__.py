@@ -1,0 +1,1 @@
+"""What a run costs besides its calls, beside promptfoo and Inspect AI. docs/performance.md gives the method."""
