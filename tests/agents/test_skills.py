@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support.project import JUDGED
-from tests.support.server import SKILL_MARK, use
+from tests.support.server import SKILL_MARK, helpful, use
 
 HAS_CODE = {"id": "has-code", "type": "file-contains", "path": "code.txt", "value": "MG-1729"}
 BODY = f"{SKILL_MARK} To issue a code, run scripts/issue.py."
@@ -112,3 +112,17 @@ def test_a_dry_run_allows_for_turns(project, server, skill):
     skill()
     forecast = project.run("--agent", "tools", "--dry-run", "--runs", 2, "--max-turns", 10).json
     assert (forecast["least_calls"], forecast["most_calls"], server.calls) == (12, 120, [])
+
+
+def test_a_skill_can_have_an_agent_of_its_own_in_the_configuration(project, server, skill):
+    skill()
+    project.skill("plain")
+    project.write("skillbench.toml", '[skills.flowers]\nagent = "tools"\ndelivery = "install"')
+    server.answer = lambda call: diligent(call) if call.tools else helpful(call)
+    result = project.run()
+    assert (result.code, [each["agent"] for each in result.json["skills"]]) == (0, ["tools", "chat"])
+    assert project.cli("verify").code == 0
+    project.write("skillbench.toml", '[skills.flowers]\nagent = "codex"')
+    assert "for the agent tools, but codex is configured" in project.cli("verify").said
+    project.write("skillbench.toml", '[skills.flowers]\nagent = "./evil.yaml"')
+    assert "cannot set it" in project.run().said

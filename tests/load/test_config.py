@@ -17,10 +17,10 @@ def test_flags_beat_variables_which_beat_the_file(project, monkeypatch):
 
 def test_a_skills_policy_lies_between_the_file_and_the_flags(project):
     project.write("skillbench.toml", "runs = 3\nmargin = 0.3\n[skills.my-own]\nmax-answers = 96\nmin_delta = 0.1")
-    own = load_settings({}, project.root).policy_for("my-own")
+    own = load_settings({}, project.root).for_skill("my-own")
     assert (own.runs, own.max_answers, own.min_delta, own.margin) == (None, 96, 0.1, 0.3)
-    assert load_settings({}, project.root).policy_for("other").runs == 3
-    assert load_settings({"runs": 5}, project.root).policy_for("my-own").runs == 5
+    assert load_settings({}, project.root).for_skill("other").runs == 3
+    assert load_settings({"runs": 5}, project.root).for_skill("my-own").runs == 5
 
 
 def test_pyproject_is_found_from_a_subfolder_and_paths_are_its_own(project):

@@ -63,10 +63,6 @@ def test_nothing_that_an_agent_sees_hints_at_a_benchmark():
             assert not GIVEAWAYS.search(text), source
 
 
-def test_every_task_has_the_same_runner():
-    assert len({(folder / "grading/_grading/run.py").read_bytes() for folder in TASKS}) == 1
-
-
 def test_the_tests_to_keep_are_those_that_the_project_starts_with():
     for folder in TASKS:
         sources = "".join(path.read_text(encoding="utf-8") for path in folder.glob("workspace/**/test_*.py"))

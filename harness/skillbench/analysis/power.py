@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from math import sqrt
 from statistics import NormalDist
 
-from skillbench.analysis.interval import t_quantile
+from skillbench.analysis.student import t_quantile
 from skillbench.core.experiment import Look
 
 POWER = 0.8

@@ -17,7 +17,7 @@ from skillbench.store.runs import RunFolder, new_run_id
 def import_workspace(path: Path, iteration: int | None, settings: Settings) -> Finished:
     """Stored as a run. It is not saved as the skill's verdict: nothing ties those grades to today's files."""
     workspace, now = read_workspace(path, iteration), datetime.now(UTC)
-    study, records = imported_study(workspace, settings.policy_for(workspace.skill_name), now)
+    study, records = imported_study(workspace, settings.for_skill(workspace.skill_name), now)
     experiment = Experiment(
         run_id=new_run_id(now),
         created_at=now,

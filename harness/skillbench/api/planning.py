@@ -1,6 +1,7 @@
 """From paths and settings to a frozen experiment. All bad input is found here, before any call is paid for."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from skillbench.api.experiments import cache_for, new_experiment
@@ -39,13 +40,16 @@ def plan(selection: Selection, settings: Settings, cwd: Path, watcher: Watcher) 
             "--task and --difficulty are for tasks and scenarios. A skill's verdict needs all its evals."
         )
     if chosen.are_skills:
-        casts, studies = casts_for(settings), list[Study]()
+        casts, studies = _casts_by_agent(readable, settings), list[Study]()
         for skill in readable:
+            own = settings.for_skill(skill.name)
             try:
-                studies += _studies(skill, casts, settings, selection.against, cwd, chosen.found == 1)
+                studies += _studies(skill, casts[own.agent], own, selection.against, cwd, chosen.found == 1)
             except SkillbenchError as error:
                 problems.append(Problem(level="error", message=str(error), file=shown(skill.folder)))
-        experiment = _gate(studies, casts, settings, cwd, chosen.in_other_shards)
+        experiment = _gate(
+            studies, [cast for each in casts.values() for cast in each], settings, cwd, chosen.in_other_shards
+        )
     else:
         from skillbench.api.accuracy import accuracy_plan
 
@@ -62,6 +66,14 @@ def plan(selection: Selection, settings: Settings, cwd: Path, watcher: Watcher) 
 def package_of(skill: Skill, cast: Cast) -> Package:
     assert skill.overlay is not None
     return Package(skill.name, skill.overlay, skill_files(skill.folder) if cast.worker.has_workspace else ())
+
+
+def _casts_by_agent(skills: Sequence[Skill], settings: Settings) -> dict[str | None, list[Cast]]:
+    """Skills can be configured with different agents. A run has one panel, so all get the first's."""
+    owns = {own.agent: own for own in (settings.for_skill(skill.name) for skill in skills)}
+    casts = {agent: casts_for(own) for agent, own in owns.items()}
+    panel = next(iter(casts.values()))[0].panel
+    return {agent: [replace(cast, panel=panel) for cast in each] for agent, each in casts.items()}
 
 
 def _studies(

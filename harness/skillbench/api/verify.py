@@ -20,14 +20,12 @@ from skillbench.store.results import read_verdict, verdict_path
 class _Configured:
     models: tuple[str, ...]
     judges: tuple[str, ...]
-    agent: str | None
 
 
 def verify_skills(paths: Sequence[Path], names: Sequence[str], settings: Settings, cwd: Path) -> list[Standing]:
     configured = _Configured(
         tuple("/".join(split_name(name)) for name in settings.model),
         tuple(sorted({"/".join(split_name(name)) for name in settings.judge_model})),
-        settings.agent if settings.agent in BUILT_IN_AGENTS else None,
     )
     return [_standing(read_skill(folder), settings, configured) for folder in find_skills(paths, names, cwd)]
 
@@ -43,8 +41,10 @@ def _standing(skill: Skill, settings: Settings, configured: _Configured) -> Stan
     if saved is None:
         state = "is damaged, or is not skillbench's" if verdict_path(skill.folder).exists() else "is missing"
         return Standing(skill.name, path, None, (f"evals/verdict.json {state}.",), ExitCode.BLOCKED)
+    policy = settings.for_skill(skill.name)
     problems = list(_staleness(skill, saved, configured))
-    policy = settings.policy_for(skill.name)
+    if policy.agent in BUILT_IN_AGENTS and policy.agent != saved.agent:
+        problems.append(f"The verdict is for the agent {saved.agent}, but {policy.agent} is configured.")
     if policy.expect == "pass":
         problems += _shortfalls(saved, policy.min_delta)
     return Standing(skill.name, path, saved, tuple(problems), ExitCode.BLOCKED if problems else ExitCode.PASSED)
@@ -55,8 +55,6 @@ def _staleness(skill: Skill, saved: SavedVerdict, configured: _Configured) -> It
         yield "The skill has changed since its verdict."
     elif saved.files_digest and not has_files(skill.folder, saved.files_digest):
         yield "A file in the skill's folder has changed since its verdict."
-    if configured.agent not in (None, saved.agent):
-        yield f"The verdict is for the agent {saved.agent}, but {configured.agent} is configured."
     if skill.suite and skill.suite.digest != saved.evals_digest:
         yield "The evals have changed since the verdict."
     if untried := [name for name in configured.models if name not in (saved.model, *saved.also_on)]:

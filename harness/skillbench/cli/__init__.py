@@ -6,6 +6,7 @@ import signal
 import sys
 import traceback
 from collections.abc import Callable
+from types import FrameType
 from typing import Annotated
 
 import typer
@@ -78,15 +79,23 @@ def _options(
     pass
 
 
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    """A shell's background jobs ignore Ctrl-C, so there may be no handler to pass it to."""
+    handler = signal.getsignal(signal.SIGINT)
+    (handler if callable(handler) else signal.default_int_handler)(signal.SIGINT, frame)
+
+
 def main() -> None:
     gc.set_threshold(20_000)  # most objects here live until the end, so frequent collections find nothing
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # a terminal that cannot show a character must not end the run
     # A cancelled CI job ends as Ctrl-C does, so that no agent is left running.
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    signal.signal(signal.SIGTERM, _interrupt)
     try:
         app(prog_name="skillbench")
     except Exception:  # noqa: BLE001 - Python's own exit code, 1, would read as a verdict
         traceback.print_exc()
         sys.exit(ExitCode.INCOMPLETE)
+    finally:
+        gc.freeze()  # so that the exit does not walk every class of an SDK, which takes half a second

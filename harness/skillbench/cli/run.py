@@ -67,7 +67,6 @@ def run(
     settings, cwd = options.settings_from(locals()), Path.cwd()
     if baseline_only and (against is not None or placebo):
         raise SkillbenchError("--baseline-only runs one arm, so it cannot go with --against or --placebo.")
-    from skillbench.api.improving import baseline_plan, check_baseline
     from skillbench.api.planning import plan
     from skillbench.api.selection import Selection
     from skillbench.render.progress import ProgressDisplay
@@ -79,6 +78,8 @@ def run(
         nothing = f"Shard {shard} has no skill to run." if shard else f"No skill has changed since {changed_since}."
         raise Exit(endings.show_nothing_to_run(nothing, as_json))
     if baseline_only:
+        from skillbench.api.improving import baseline_plan, check_baseline
+
         experiment = baseline_plan(experiment)
     if baseline_only and not dry_run:
         for note in experiment.notes:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from functools import cache
 from typing import Literal, NamedTuple
 
 from pydantic import Field
@@ -15,6 +16,7 @@ from skillbench.core.suite import Overlay, Problem, Suite
 Role = Literal["baseline", "candidate", "placebo", "entrant"]
 Question = Literal["gate", "accuracy", "grade", "race", "score", "triggers"]
 ROLES: tuple[Role, Role] = ("baseline", "candidate")  # the two that a verdict compares
+_identity = cache(digest)  # asked for many times in every call
 
 
 class Model(Frozen):
@@ -27,7 +29,7 @@ class Model(Frozen):
 
     @property
     def identity(self) -> str:
-        return digest(self.provider, self.id, self.endpoint)
+        return _identity(self.provider, self.id, self.endpoint)
 
     @property
     def is_callable(self) -> bool:

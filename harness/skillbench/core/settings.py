@@ -24,6 +24,8 @@ class Policy(Frozen):
     margin: float = Field(Rule().margin, gt=0, lt=1)
     fail_fast: bool = False
     expect: Literal["pass", "fail"] = "pass"
+    agent: Name | None = None
+    delivery: Literal["inject", "install", "both"] = "inject"
 
 
 class PriceOverride(Rates):
@@ -48,8 +50,6 @@ class Settings(Policy):
     judge_votes: int = Field(1, ge=1, le=99)
     no_judge_check: bool = False
     skip_judged: bool = False
-    agent: Name | None = None
-    delivery: Literal["inject", "install", "both"] = "inject"
     max_turns: int | None = Field(None, ge=1, le=10_000)
     no_sandbox: bool = False
     sandbox_path: tuple[Path, ...] = ()
@@ -83,8 +83,8 @@ class Settings(Policy):
         unseen = tuple(path for path in dict.fromkeys(map(str, hidden)) if path not in readable)
         return Sandbox(enabled=not self.no_sandbox, readable=readable, hidden=unseen)
 
-    def policy_for(self, skill: str) -> Policy:
-        return self.skills.get(skill, self)
+    def for_skill(self, skill: str) -> "Settings":
+        return self.model_copy(update=dict(self.skills[skill])) if skill in self.skills else self
 
     def limits(self, earlier: Limits | None = None) -> Limits:
         """Those set now, over a resumed run's. Its cap is left behind, or a run that hit it could never finish."""

@@ -41,6 +41,7 @@ def load_settings(options: Mapping[str, object], cwd: Path) -> Settings:
     for skill, table in file.values.get("skills", {}).items():
         own = _Layer(table, lambda name, skill=skill: file.spell(f"skills.{skill}.{name}"))  # type: ignore[misc]
         _check(own, Policy)
+        _refuse_powers(own)
         merged = _merged([file, own, *above])
         tables[skill] = {name: merged[name] for name in Policy.model_fields if name in merged}
     return Settings.model_validate({**_merged([file, *above]), "skills": tables})

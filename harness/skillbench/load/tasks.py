@@ -23,6 +23,7 @@ DIFFICULTIES = ("easy", "medium", "hard")
 _WORKSPACE, _EXPECTED, _GRADING = "workspace", "expected", "grading"
 _KEYS = ("id", "name", "category", "difficulty", "description", "prompt", "expectedTools", "setup", "scoring")
 _OTHER_KEYS = spellings("title importance checks assertions tags notes comment metadata version author")
+_SHARED_GRADING = "shared-grading"
 
 
 class TaskSuite(Suite):
@@ -98,7 +99,7 @@ def _read_task(folder: Path, gathering: Gathering) -> Case:
         ),
         assertions=tuple(assertion for assertion, _ in expectations.assertions),
         weight=read_weight(node),
-        grading=_files(folder, _GRADING, gathering),
+        grading=(*_files(folder.parent, _SHARED_GRADING, gathering), *_files(folder, _GRADING, gathering)),
         title=next((each.text.strip() for each in node.each(("name", "title"))), ""),
         category=next((each.text.strip() for each in node.each(("category",))), ""),
         difficulty=read_difficulty(node),
@@ -115,7 +116,8 @@ def _files(folder: Path, part: str, gathering: Gathering) -> tuple[Fixture, ...]
     if not is_folder(top):
         raise FileError(top, "This must be a folder.")
     paths = list_tree(top, gathering.repository)
-    secrets = [real(folder) / name for name in (_EXPECTED, _GRADING, TASK_FILE)] if part == _WORKSPACE else []
+    hidden = [folder / _EXPECTED, folder / _GRADING, folder / TASK_FILE, folder.parent / _SHARED_GRADING]
+    secrets = list(map(real, hidden)) if part == _WORKSPACE else []
     for path in paths.values():
         if any(real(path).is_relative_to(secret) for secret in secrets):
             raise FileError(path, "This is a link to the task's solution or checks, which the agent must not see.")

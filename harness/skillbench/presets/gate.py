@@ -36,7 +36,7 @@ def _study(suite: Suite, overlay: Overlay, path: str, cast: Cast, settings: Sett
     runnable = runnable_part(suite, cast, settings)
     baseline = cast.arm("old version" if earlier else "baseline", "baseline", earlier)
     candidate = cast.arm("new version" if earlier else "with skill", "candidate", overlay)
-    policy = settings.policy_for(suite.name).model_dump(include=set(Policy.model_fields))
+    policy = settings.model_dump(include=set(Policy.model_fields) & set(Rule.model_fields))
     rule, notes = Rule(kind="regression" if earlier else "publish", **policy), list(runnable.notes)
     if settings.temperature == 0:
         rule = rule.model_copy(update={"runs": 1})
