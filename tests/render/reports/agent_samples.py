@@ -154,7 +154,7 @@ def saved(reports_dir, shown):
 
 
 def agent_gate(variants, *, others=(), text="", **plan):
-    """`variants` maps each variant of the skill `flowers` to whether it helps. Each of `others` is a skill that does."""
+    """`variants` maps each variant of the skill `flowers` to whether it helps. `others` are skills that do."""
     named = [*(("flowers", *each) for each in variants.items()), *((name, "", True) for name in others)]
     studies = [
         Study(

@@ -7,6 +7,9 @@ import shutil
 CHROMIUM = os.environ.get("SKILLBENCH_TEST_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
 IS_CI = bool(os.environ.get("CI"))
 
+PHONE = {"width": 375, "height": 700}
+TAGS = "[...document.querySelectorAll(':not(code)')].map(each => each.tagName + each.getAttributeNames())"
+
 _OFFLINE = (
     "--disable-background-networking",
     "--disable-component-update",

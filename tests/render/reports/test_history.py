@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 
 from skillbench.store import history
+from tests.render.reports.agent_samples import agent_gate
 from tests.render.reports.samples import newest_run, read, run_of, study, written
 from tests.support.project import NO_DELVE, SAYS_IT
 from tests.support.server import SKILL_MARK
@@ -72,3 +73,24 @@ def test_a_damaged_summary_is_passed_over(tmp_path, damage):
         damage = json.dumps(document).encode()
     path.write_bytes(damage)
     assert column(written(tmp_path, *run_of([study()], run_id="3")), "run_id") == ["1", "3"]
+
+
+def test_runs_of_other_questions_are_passed_over_and_crowd_nothing_out(tmp_path, monkeypatch):
+    monkeypatch.setattr(history, "RUNS_READ", 2)
+    for run_id in "123":
+        path = written(tmp_path, *run_of([study()], run_id=run_id)) / "summary.json"
+        if run_id != "1":
+            path.write_text(json.dumps(json.loads(path.read_bytes()) | {"question": "triggers"}))
+    assert column(written(tmp_path, *run_of([study()], run_id="4")), "run_id") == ["1", "4"]
+
+
+def test_each_variant_has_a_history_of_its_own(tmp_path):
+    written(tmp_path, *agent_gate({"small": False, "large": True}, run_id="1"))
+    folder = written(tmp_path, *agent_gate({"small": True, "large": True}, run_id="2"))
+    assert column(folder, "variant") == ["small", "small", "large", "large"]
+    assert column(folder, "delta") == ["0.0", "0.25", "0.25", "0.25"]
+
+
+def test_another_agent_is_named(tmp_path):
+    written(tmp_path, *agent_gate({"": True}, run_id="1"))
+    assert "agent tools" in column(written(tmp_path, *run_of([study()], run_id="2")), "differences")[0]

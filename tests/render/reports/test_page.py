@@ -4,57 +4,14 @@ import json
 from datetime import timedelta
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from skillbench.core.suite import Problem
 from skillbench.render.safe import without_controls
-from tests.render.reports.chromium import CHROMIUM, IS_CI, launch
-from tests.render.reports.samples import HOSTILE, hostile_run, newest_run, run_of, study, written
+from tests.render.reports.chromium import PHONE, TAGS
+from tests.render.reports.samples import HOSTILE, hostile_run, run_of, study, written
 from tests.support.project import NO_DELVE, SAYS_IT
 from tests.support.server import error
-
-PHONE = {"width": 375, "height": 700}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not CHROMIUM:
-        (pytest.fail if IS_CI else pytest.skip)("Chromium is neither on PATH nor in SKILLBENCH_TEST_CHROMIUM")
-    with sync_playwright() as playwright:
-        yield launch(playwright)
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a run's page, which must ask for nothing and break no rule of its own policy."""
-    contexts, requests, complaints = [], [], []
-
-    def opened(folder, *, may_complain=False, **options):
-        contexts.append(browser.new_context(offline=True, **options))
-        page, url = contexts[-1].new_page(), (folder / "report.html").as_uri()
-        page.on("request", lambda request: request.url != url and requests.append(request.url))
-        page.on("pageerror", lambda problem: complaints.append(str(problem)))
-        if not may_complain:
-            page.on("console", lambda message: complaints.append(message.text))
-        page.goto(url)
-        return page
-
-    yield opened
-    for context in contexts:
-        context.close()
-    assert requests == []
-    assert complaints == []
-
-
-@pytest.fixture
-def ran(project):
-    """Runs in another process, since Playwright holds this thread's event loop."""
-
-    def run(*arguments):
-        project.spawn("run", *arguments).communicate(timeout=120)
-        return newest_run(project)
-
-    return run
 
 
 @pytest.fixture
@@ -68,8 +25,7 @@ def mixed(tmp_path):
 def test_hostile_text_stays_text(visit, tmp_path, text):
     harmless = visit(hostile_run(tmp_path / "harmless", "Plain words. " * 2))
     page = visit(hostile_run(tmp_path, text), viewport=PHONE)
-    tags = "[...document.querySelectorAll(':not(code)')].map(each => each.tagName + each.getAttributeNames())"
-    assert page.evaluate(tags) == harmless.evaluate(tags)
+    assert page.evaluate(TAGS) == harmless.evaluate(TAGS)
     assert page.evaluate("window.hacked") is None
     shown = without_controls(text)
     assert page.locator(".answer .text").first.text_content() == shown

@@ -59,7 +59,8 @@ class Cell:
         )
         labels = dict.fromkeys(fault.policy.label for fault in faults if fault is not Failure.NONE)
         more = [f"and {len(failed) - 2} more"] * (len(failed) > 2)
-        return "; ".join([*labels, *(label for label, _ in failed.most_common(2)), *more])
+        named = "; ".join([*(label for label, _ in failed.most_common(2)), *more])
+        return "; ".join([*labels, *[f"failed: {named}"] * bool(failed)])
 
 
 @dataclass(frozen=True)

@@ -40,8 +40,9 @@ def answer_document(answer: Answer, mode: Failure, room: int, scrub: Scrub) -> D
     }
     if mode is not Failure.NONE:
         document["mode"] = mode.value
-    if mode not in (Failure.NONE, Failure.GRADE_ERROR):  # an ungraded result gives its own, more exact cause
-        document["fault"] = _cause(mode, clip(scrub(trial.detail), cap))
+        # Each ungraded result gives its own cause, which need not be the judge.
+        is_graders = mode is Failure.GRADE_ERROR
+        document["fault"] = "Not fully graded" if is_graders else _cause(mode, clip(scrub(trial.detail), cap))
     if all_steps := _steps(answer):
         document["steps"] = [_step(step, cap) for step in steps]
         document["moreSteps"] = len(all_steps) - len(steps)

@@ -59,9 +59,9 @@ def specifics(assertion: Assertion) -> str:
         subject, exact = assertion.command, f"$ {assertion.command}"
     elif isinstance(assertion, FileAssertion):
         subject = ", ".join(assertion.paths)
-        exact = f"{subject}: {assertion.expect}"
+        exact = f"{subject} must be {assertion.expect}"
     elif isinstance(assertion, TraceAssertion):
-        subject, exact = assertion.tool, f"{assertion.tool}: {'used' if assertion.used else 'not used'}"
+        subject, exact = assertion.tool, f"{assertion.tool} must {'be' if assertion.used else 'not be'} called"
     else:
         return ""
     return "" if subject in assertion.text else exact

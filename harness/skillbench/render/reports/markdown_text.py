@@ -37,5 +37,14 @@ def paragraph(raw: str, width: int) -> str:
     return _ZERO_WIDTH_SPACE + line if _OPENS_BLOCK.match(line) else line
 
 
+def html_text(raw: str, width: int) -> str:
+    """Like `text`, for inside an HTML block, where backslashes would show."""
+    return _unlinked(shorten(without_controls(raw), width)).translate(_ENTITIES)
+
+
+def _unlinked(line: str) -> str:
+    return _LINKABLE.sub(rf"\g<0>{_ZERO_WIDTH_SPACE}", line)
+
+
 def _escaped(line: str) -> str:
-    return _SYNTAX.sub(r"\\\g<0>", _LINKABLE.sub(rf"\g<0>{_ZERO_WIDTH_SPACE}", line)).translate(_ENTITIES)
+    return _SYNTAX.sub(r"\\\g<0>", _unlinked(line)).translate(_ENTITIES)

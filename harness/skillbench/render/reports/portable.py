@@ -11,7 +11,7 @@ from pathlib import PureWindowsPath
 
 from skillbench.core.experiment import Arm, Experiment, Model, Study
 from skillbench.core.records import Stop
-from skillbench.core.report import JudgeReport, RunReport, StudyReport
+from skillbench.core.report import JudgeReport, RunReport, StudyReport, Substitution
 from skillbench.core.scorecard import Scorecard
 from skillbench.render.presentation import Block, Presentation, Remark, Scatter, Table
 
@@ -45,6 +45,7 @@ def portable(report: RunReport) -> RunReport:
         experiment=_plan(report.experiment, scrub),
         studies=tuple(_study_report(each, scrub) for each in report.studies),
         stop=_stop(report.stop, scrub),
+        substitutions=tuple(_substitution(each, scrub) for each in report.substitutions),
         notes=_each(report.notes, scrub),
     )
 
@@ -101,6 +102,11 @@ def _model(model: Model, scrub: Scrub) -> Model:
 
 def _stop(stop: Stop | None, scrub: Scrub) -> Stop | None:
     return stop and stop.model_copy(update={"message": scrub(stop.message)})
+
+
+def _substitution(found: Substitution, scrub: Scrub) -> Substitution:
+    ours, theirs, sentence = _each((found.with_skill, found.without_skill, found.sentence), scrub)
+    return replace(found, with_skill=ours, without_skill=theirs, sentence=sentence)
 
 
 def _arm(arm: Arm, scrub: Scrub) -> Arm:

@@ -135,7 +135,7 @@ def _labelled(dots: Sequence[Dot], width: int) -> Iterator[Dot]:
     taken = [box for dot in dots for box in dot.boxes]
     names = [_short(dot.mark.label) for dot in dots]
     for dot, name in zip(dots, names, strict=True):
-        tries = (replace(dot, label=name, side=side, rise=rise) for rise in (0, 10, -10) for side in (1, -1))
+        tries = (replace(dot, label=name, side=side, rise=rise) for rise in (0, 10, -10, 18, -18) for side in (1, -1))
         found = next((each for each in tries if _is_clear(each.label_box, taken, width)), None)
         if found and names.count(name) == 1:
             taken.append(found.label_box)

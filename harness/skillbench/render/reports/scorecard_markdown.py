@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from skillbench.render.presentation import Block, Presentation, Remark, Section, Table
 from skillbench.render.reports.markdown import ROOM, alerts, fitting, foot, size
-from skillbench.render.reports.markdown_text import paragraph, prose, text
+from skillbench.render.reports.markdown_text import html_text, paragraph, prose, text
 
 _ROWS_SHOWN = 100
 _TRIALS_NAMED = 3
@@ -32,7 +32,7 @@ def _section(section: Section, room: int) -> tuple[str, bool]:
     title = text(section.title, 120)
     start, end = f"### {title}\n\n" if title else "", ""
     if section.is_detail:
-        start, end = f"<details><summary>Details</summary>\n\n{start}", "</details>\n\n"
+        start, end = f"<details><summary>{html_text(section.title, 120) or 'Details'}</summary>\n\n", "</details>\n\n"
     parts = [part for block in section.blocks for part in _parts(block)]
     kept = fitting(parts, room - size([start, end, "\n"]))
     return (f"{start}{''.join(kept).rstrip()}\n\n{end}" if kept else ""), len(kept) == len(parts)

@@ -63,10 +63,12 @@ function reasonOf(grade, assertion) {
 }
 
 function gradeItem({ grade, assertion }) {
-  const { tone, word } = RESULTS.get(grade.passed);
+  const isRating = assertion.advisory && grade.scores;
+  const { tone, word } = isRating ? { tone: "expected", word: "Rated" } : RESULTS.get(grade.passed);
   const scores = (grade.scores ?? []).map(([name, score]) => `${name} ${+score.toFixed(1)}/${assertion.scale}`);
   if (scores.length && !assertion.advisory) scores.push(`needs a mean of ${assertion.threshold}`);
-  const chips = [scores, votesByJudge(grade.votes ?? []), assertion.advisory ? ["no part of passing"] : []].map(
+  if (assertion.advisory) scores.push("no part of passing");
+  const chips = [scores, votesByJudge(grade.votes ?? [])].map(
     (texts) => texts.length && element("div", "chips", ...texts.map((text) => element("span", "", text))),
   );
   const result = element("span", "finding", icon(tone), word);
