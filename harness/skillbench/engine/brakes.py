@@ -2,10 +2,11 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 
 from skillbench.core.errors import ExitCode
 from skillbench.core.records import Stop
+from skillbench.core.text import count
 
 
 class HaltedError(Exception):
@@ -28,10 +29,14 @@ class Halt:
         if self.stop:
             raise HaltedError
 
-    async def sleep(self, seconds: float) -> None:
+    async def sleep(self, seconds: float, or_until: asyncio.Event | None = None) -> None:
         """Wakes early when the run stops."""
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._pulled.wait(), seconds)
+        waits = [asyncio.create_task(event.wait()) for event in (self._pulled, or_until) if event]
+        try:
+            await asyncio.wait(waits, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for each in waits:
+                each.cancel()
 
 
 class Throttle:
@@ -107,6 +112,17 @@ class Budget:
         finally:
             self._reserved.remove(expected)
             self._settled.set()
+
+    def admit_batch(self, requests: int, most_usd: float) -> None:
+        """A batch cannot be stopped halfway, so the cap must have room for the worst that it could cost."""
+        if self._cap is not None and most_usd and self._spent + most_usd > self._cap:
+            self._halt.pull(
+                f"Stopped at ${self._spent:.4f}, before submitting a batch of {count(requests, 'request')}: with every "
+                f"reply at its token cap it would cost ${most_usd:.4f}, and pass --max-cost-usd {self._cap:g}. "
+                "Raise that, or start again with a lower --max-tokens.",
+                ExitCode.INCOMPLETE,
+                is_over_budget=True,
+            )
 
     def charge(self, model: str, cost_usd: float) -> None:
         self._spent += cost_usd

@@ -17,6 +17,7 @@ from skillbench.core.records import Records, Trial
 from skillbench.core.report import Forecast, RunForecast
 from skillbench.core.suite import Claim, RubricAssertion, Task
 from skillbench.core.text import rough_tokens
+from skillbench.engine.billing import BATCH_SHARE
 from skillbench.engine.caller import Switchboard
 from skillbench.engine.checking import by_answer, check_panel
 from skillbench.engine.grading import Grading
@@ -37,6 +38,7 @@ _TOKENS_PER_VERDICT = (20, 50)
 class _Call:
     model: Model
     tokens: tuple[tuple[int, int], ...]  # input and output: least, typical and most
+    is_control: bool = False  # never batched
 
 
 _Needs = dict[str, list[_Call]]  # by trial key, so that an answer that studies share counts once
@@ -65,7 +67,8 @@ class _Forecaster:
             checked = await check_panel(self._judging, Panel(judges=(judge,)), CONTROLS, [])
             for (task, answer), items in by_answer(item for item, _ in checked.ungraded).items():
                 sizes = (rough_tokens(answer),) * 3
-                self._control_calls.append(_judge_call(judge, task, [item.claim for item in items], sizes))
+                call = _judge_call(judge, task, [item.claim for item in items], sizes)
+                self._control_calls.append(replace(call, is_control=True))
         # With no archive to hand, a check that is not cached is not run.
         inspecting = Inspecting(self._judging.board, self._cache, experiment.run_id, experiment.sandbox, lambda _: None)
         grading = Grading(experiment.panel, self._judging, inspecting)
@@ -149,7 +152,8 @@ class _Forecaster:
             if price is None:
                 return None
             sent, received = call.tokens[size]
-            total += price.cost(Usage(input_tokens=sent, output_tokens=received)) or 0
+            share = BATCH_SHARE if self._experiment.batch and not call.is_control else 1
+            total += share * (price.cost(Usage(input_tokens=sent, output_tokens=received)) or 0)
         return round(total, 6)
 
 

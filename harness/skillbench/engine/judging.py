@@ -12,6 +12,7 @@ from skillbench.core.keys import claim_digest, vote_key
 from skillbench.core.prompts import images_of, message_of
 from skillbench.core.records import Ballot, Charge, Finding, Grade, Steps, Vote
 from skillbench.core.suite import Claim, RubricAssertion, Task
+from skillbench.engine.batching.desk import Desk
 from skillbench.engine.brakes import HaltedError
 from skillbench.engine.caller import Switchboard
 from skillbench.engine.locks import KeyedLocks
@@ -22,7 +23,10 @@ from skillbench.store.runs import RunFolder
 
 
 class Judging:
-    def __init__(self, board: Switchboard, cache: Cache, run_id: str, folder: RunFolder | None = None) -> None:
+    def __init__(
+        self, board: Switchboard, cache: Cache, run_id: str, folder: RunFolder | None = None, desk: Desk | None = None
+    ) -> None:
+        self._desk = desk
         self.board = board
         self._cache = cache
         self._run_id = run_id
@@ -41,7 +45,7 @@ class Judging:
     ) -> list[Grade]:
         """One grade for each claim. Billed calls are appended to `charges`. Votes before `since` are not reused."""
         rounds = [
-            (model, await self._votes(model, number, task, answer, claims, self._billed(model, charges), since))
+            (model, await self._votes(model, number, task, answer, claims, charges, since))
             for model in panel.judges
             for number in range(panel.votes)
         ]
@@ -61,11 +65,11 @@ class Judging:
         task: Task,
         answer: str,
         claims: Sequence[Claim],
-        ask: Ask,
+        charges: list[Charge],
         since: datetime | None,
     ) -> list[Vote]:
         evidence = digest(message_of(task), images_of(task), answer)
-        prepared = [await self._with_steps(claim, model, ask) for claim in claims]
+        prepared = [await self._with_steps(claim, model, self._billed(model, charges)) for claim in claims]
         keys = [
             "" if isinstance(each, Finding) else vote_key(each, model, judge.TEMPLATE, evidence, number)
             for each in prepared
@@ -74,11 +78,12 @@ class Judging:
         async with self._locks[digest(evidence, model.identity, number)]:
             votes = {key: vote for key in wanted if (vote := self._cache.get(key, Vote, since))}
             if missing := [key for key in wanted if key not in votes]:
+                ask = self._billed(model, charges, number)
                 findings, reply = await judge.judge(ask, task, answer, [wanted[key] for key in missing])
                 for key, finding in zip(missing, findings, strict=True):
                     votes[key] = self._vote(key, finding, reply)
                     if finding.failure.policy.keep:
-                        self._cache.put(votes[key])
+                        self._keep(votes[key])
         return [
             self._vote(key, each, Reply()) if isinstance(each, Finding) else votes[key]
             for key, each in zip(keys, prepared, strict=True)
@@ -102,17 +107,24 @@ class Judging:
             if isinstance(written, Finding):
                 return written
             record = Steps(key=key, run_id=self._run_id, created_at=datetime.now(UTC), steps=written)
-            self._cache.put(record)
-        if self._folder:
-            self._folder.save(record)
+            self._keep(record)
+        self._pin(record)
         return record.steps
 
-    def _billed(self, model: Model, charges: list[Charge]) -> Ask:
+    def _keep(self, record: Vote | Steps) -> None:
+        self._cache.put(record)
+
+    def _pin(self, steps: Steps) -> None:
+        if self._folder:
+            self._folder.save(steps)
+
+    def _billed(self, model: Model, charges: list[Charge], vote: int = 0) -> Ask:
         async def ask(request: Request) -> Reply:
             if model.provider == "local":  # a small model can ramble for minutes inside a valid JSON string
                 request = replace(request, max_tokens=min(request.max_tokens, model.usual_max_tokens))
             try:
-                reply = await self.board.caller(model).ask(request)
+                batched = self._desk and self._desk.take(model, request, str(vote))
+                reply = batched or await self.board.caller(model).ask(request)
             except HaltedError:
                 return Reply(failure=Failure.GRADE_ERROR, detail="the run stopped before the judge was asked")
             if reply.answered:

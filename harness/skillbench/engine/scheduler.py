@@ -1,33 +1,32 @@
 """The one run loop: sample each study to its next look, and go on until its rule has decided."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from skillbench.agents.base import Job
 from skillbench.analysis.rule import decide_study, schedule
 from skillbench.core.errors import SkillbenchError
 from skillbench.core.events import Watcher
 from skillbench.core.experiment import Experiment, Limits, Slot
-from skillbench.core.failures import Failure
-from skillbench.core.keys import TrialKeys
-from skillbench.core.records import Grade, GradeSheet, Journal, Records, Trial
-from skillbench.core.suite import Case
+from skillbench.core.records import Journal, Records
 from skillbench.core.text import count
-from skillbench.core.work import Work
-from skillbench.engine.answering import answer
+from skillbench.engine.batching.desk import Desk
+from skillbench.engine.batching.prefetch import Prefetch, left_running
+from skillbench.engine.batching.rehearsal import Rehearsal
 from skillbench.engine.brakes import HaltedError
 from skillbench.engine.caller import Switchboard
 from skillbench.engine.grading import Grading
 from skillbench.engine.inspecting import Inspecting
 from skillbench.engine.judging import Judging
-from skillbench.engine.locks import KeyedLocks
+from skillbench.engine.ledger import Ledger
 from skillbench.engine.loop import run_to_end
+from skillbench.engine.readiness import Needs
+from skillbench.engine.sampling import Sampling
 from skillbench.engine.staleness import stale_answers, stale_grades
 from skillbench.engine.vetting import Vetting
+from skillbench.store.batches import unused_batches
 from skillbench.store.cache import Cache
 from skillbench.store.runs import RunFolder
-from skillbench.workspace.keeping import open_for_inspection
 
 
 def execute(experiment: Experiment, folder: RunFolder, cache: Cache, limits: Limits, watcher: Watcher) -> Records:
@@ -35,6 +34,7 @@ def execute(experiment: Experiment, folder: RunFolder, cache: Cache, limits: Lim
     answerers = {arm.model.identity for study in experiment.studies for arm in study.arms}
     rivals = answerers - {judge.identity for judge in experiment.judges} if len(answerers) > 1 else set()
     scheduler = _Scheduler(experiment, folder, cache, Switchboard(limits, experiment.prices, watcher, rivals=rivals))
+    Needs.of(experiment).require_of(scheduler.board.executor)
     run_to_end(scheduler.run, scheduler.board)
     return scheduler.close()
 
@@ -44,31 +44,44 @@ class _Scheduler:
         self.board = board
         self._experiment = experiment
         self._folder = folder
-        self._cache = cache
-        self._records = folder.records()
+        self._ledger = ledger = Ledger(experiment, folder, cache)
+        self._records = ledger.records
         self._control_charges = list(self._records.journal.control_charges)
-        self._keys = [TrialKeys(study, experiment.salt) for study in experiment.studies]
-        self._judging = Judging(board, cache, experiment.run_id, folder)
-        inspecting = Inspecting(board, cache, experiment.run_id, experiment.sandbox, self._archive)
-        self._grading = Grading(experiment.panel, self._judging, inspecting)
+        self._desk = desk = Desk(board, folder.path, shares_work=experiment.use_cache) if experiment.batch else None
+        self._sampling = Sampling(experiment, ledger, cache, board, desk)
+        self._prefetch = desk and Prefetch(
+            ledger, self._sampling, desk, Rehearsal(experiment, board, cache, folder, desk)
+        )
+        judging = Judging(board, cache, experiment.run_id, folder, desk)
+        inspecting = Inspecting(board, cache, experiment.run_id, experiment.sandbox, ledger.archive)
+        self._grading = Grading(experiment.panel, judging, inspecting)
         to_vet = experiment.judges if experiment.panel.check else ()
-        self._vetting = Vetting(self._judging, to_vet, self._control_charges, self._records.journal.vetted)
-        self._locks = KeyedLocks()
+        self._vetting = Vetting(judging, to_vet, self._control_charges, self._records.journal.vetted)
         # A job answers and then grades, one call at a time, so the number of jobs bounds the calls in flight.
         self._room = asyncio.Semaphore(board.limits.concurrency)
 
     async def run(self) -> None:
+        self._mention_other_batches()
         if objection := await self._vetting.before_grading():
             self.board.halt.pull(objection.message, objection.exit_code)
             return
+        if self._prefetch and self._desk:
+            await self._fetch_first_looks(self._prefetch)
+            if self.board.halt.stop and self._desk.still_out:
+                return
         async with asyncio.TaskGroup() as studies:
             for position in range(len(self._experiment.studies)):
                 studies.create_task(self._run_study(position))
+        if self._desk and not (self.board.halt.stop and self._desk.still_out):
+            self._desk.strike_taken()
 
     def close(self) -> Records:
+        stop = self.board.halt.stop
+        if stop and self._desk and (out := self._desk.still_out):
+            stop = stop.model_copy(update={"message": f"{stop.message} {left_running(out)}"})
         notes = tuple(dict.fromkeys([*self._records.journal.notes, *self.board.notes]))
         self._records.journal = Journal(
-            stop=self.board.halt.stop,
+            stop=stop,
             notes=notes,
             vetted=tuple(self._vetting.passed.values()),
             control_charges=tuple(self._control_charges),
@@ -79,13 +92,31 @@ class _Scheduler:
             self.board.watcher.noted(str(error))
         return self._records
 
+    def _mention_other_batches(self) -> None:
+        if not (self._experiment.batch and self._experiment.use_cache):
+            files = unused_batches(self._folder.path, of_other_runs=True)
+            for run in sorted({file.run.name for file in files if file.is_out} - {self._folder.path.name}):
+                self.board.watcher.noted(f"Run {run} has a batch pending. `skillbench resume {run}` collects it.")
+
+    async def _fetch_first_looks(self, prefetch: Prefetch) -> None:
+        """For all studies together, so that the run waits for one batch of answers and one of grades."""
+        by_study = [
+            list(study.slots(position, schedule(study.rule, len(study.suite.cases))[0].repeats))
+            for position, study in enumerate(self._experiment.studies)
+        ]
+        slots = [slot for each in by_study for slot in each]
+        await prefetch.answers(slots)
+        stale = [slot for each in by_study if each for slot in self._discard_stale_answers(each)]
+        await prefetch.answers(stale, since=datetime.now(UTC))
+        await prefetch.grades(slots)
+
     async def _run_study(self, position: int) -> None:
         study, sampled = self._experiment.studies[position], 0
         looks = schedule(study.rule, len(study.suite.cases))
         for look in looks:
             slots = list(study.slots(position, look.repeats))
             self.board.watcher.sampling(position, len(slots))
-            await self._fill(slot for slot in slots if slot.repeat > sampled)
+            await self._fill([slot for slot in slots if slot.repeat > sampled])
             await self._refresh(slots)
             sampled = look.repeats
             if look is looks[-1] or self._is_judge_down(slots):
@@ -97,22 +128,25 @@ class _Scheduler:
 
     async def _refresh(self, slots: list[Slot]) -> None:
         """Make the arms comparable again, where a model has changed since part of the work was cached."""
-        trials, run_id, now = self._records.trials, self._experiment.run_id, datetime.now(UTC)
-        study = self._experiment.studies[slots[0].study]
-        if stale := stale_answers([trials[slot] for slot in slots if slot in trials], study, run_id):
-            self._note_stale(stale, "sampled")
-            for slot in stale:
-                del trials[slot]
-                self._folder.discard(slot)
+        run_id, now = self._experiment.run_id, datetime.now(UTC)
+        if stale := self._discard_stale_answers(slots):
             await self._fill(stale, since=now)
-        ballots = [ballot for sheet in self._sheets(slots) for grade in sheet.grades for ballot in grade.ballots]
+        ballots = [ballot for sheet in self._ledger.sheets(slots) for grade in sheet.grades for ballot in grade.ballots]
         if objection := await self._vetting.after_grading(ballots):
             self.board.halt.pull(objection.message, objection.exit_code)
-            self._void(slots, "the judge has changed, and has not passed its controls")
-        elif stale := stale_grades(self._sheets(slots), run_id):
+            self._ledger.void_votes(slots, "the judge has changed, and has not passed its controls")
+        elif stale := stale_grades(self._ledger.sheets(slots), run_id):
             self._note_stale(stale, "graded")
-            self._void(stale, "the run stopped before this was graded again")
+            self._ledger.void_votes(stale, "the run stopped before this was graded again")
             await self._fill(stale, since=now)
+
+    def _discard_stale_answers(self, slots: list[Slot]) -> list[Slot]:
+        trials, study = self._records.trials, self._experiment.studies[slots[0].study]
+        if stale := stale_answers([trials[slot] for slot in slots if slot in trials], study, self._experiment.run_id):
+            self._note_stale(stale, "sampled")
+        for slot in stale:
+            self._ledger.discard(slot)
+        return stale
 
     def _note_stale(self, stale: list[Slot], redone: str) -> None:
         title = self._experiment.studies[stale[0].study].title
@@ -121,44 +155,35 @@ class _Scheduler:
             "The cached work came from another served model, or was over 30 days older than the other arm's."
         )
 
-    def _void(self, slots: list[Slot], reason: str) -> None:
-        for sheet in self._sheets(slots):
-            grades = tuple(
-                Grade(assertion_id=each.assertion_id, failure=Failure.GRADE_ERROR, reason=reason)
-                if each.ballots
-                else each
-                for each in sheet.grades
-            )
-            self._keep(sheet.model_copy(update={"grades": grades}))
-
     def _is_judge_down(self, slots: list[Slot]) -> bool:
         """More answers would only be paid for and left ungraded. `resume` goes on from here."""
-        judged = [grade for sheet in self._sheets(slots) for grade in sheet.grades if grade.ballots]
+        judged = [grade for sheet in self._ledger.sheets(slots) for grade in sheet.grades if grade.ballots]
         return bool(judged) and not any(grade.failure.policy.keep for grade in judged)
 
-    def _sheets(self, slots: list[Slot]) -> list[GradeSheet]:
-        return [sheet for slot in slots if (sheet := self._records.sheet(slot))]
-
-    async def _fill(self, slots: Iterable[Slot], since: datetime | None = None) -> None:
+    async def _fill(self, slots: Sequence[Slot], since: datetime | None = None) -> None:
         """Cached work from before `since` is not used."""
+        if self._prefetch:
+            await self._prefetch.answers(slots, since)
+            await self._prefetch.grades(slots, since)
         async with asyncio.TaskGroup() as jobs:
             for slot in slots:
                 await self._room.acquire()
                 jobs.create_task(self._job(slot, since)).add_done_callback(lambda _: self._room.release())
-                await asyncio.sleep(
-                    0
-                )  # studies take turns, so that one whose calls all fail is not taken for an outage
+                # Studies take turns, so that one whose calls all fail is not taken for an outage.
+                await asyncio.sleep(0)
 
     async def _job(self, slot: Slot, since: datetime | None) -> None:
         try:
-            trial = self._records.trials.get(slot)
-            if trial is None or not trial.failure.policy.keep:
-                trial = await self._answer(slot, since)
-            sheet = self._records.sheet(slot)
+            if self._ledger.lacks_answer(slot):
+                if first_call := self._sampling.first_call(slot, since):
+                    await self._wait_outside(first_call)
+                await self._sampling.trial(slot, since)
+            trial, sheet = self._records.trials[slot], self._records.sheet(slot)
             if sheet is None or not sheet.is_final:
                 earlier = self._records.sheets.get(slot)
-                sheet = await self._grading.sheet(self._case(slot), trial, earlier.charges if earlier else (), since)
-                self._keep(sheet)
+                charges = earlier.charges if earlier else ()
+                sheet = await self._grading.sheet(self._ledger.case(slot), trial, charges, since)
+                self._ledger.keep(sheet)
         except HaltedError:
             return
         except SkillbenchError as error:
@@ -166,53 +191,8 @@ class _Scheduler:
             return
         self.board.watcher.graded(trial, sheet)
 
-    async def _answer(self, slot: Slot, since: datetime | None) -> Trial:
-        key, run_id = self._keys[slot.study][slot], self._experiment.run_id
-        async with self._locks[key]:
-            cached = self._cache.get(key, Trial)
-            if cached and (since is None or cached.run_id == run_id):
-                archive = self._archive(cached.work) if cached.work else None
-                if archive or not cached.work:
-                    trial = cached.model_copy(update={"slot": slot})
-                    self._keep(trial, archive)
-                    return trial
-            arm = self._experiment.studies[slot.study].arm(slot.arm)
-            reply = await answer(Job(self._case(slot).task, arm, slot.repeat, self._experiment.sandbox), self.board)
-            trial = Trial(
-                key=key,
-                run_id=run_id,
-                created_at=datetime.now(UTC),
-                slot=slot,
-                output=reply.text,
-                failure=reply.failure,
-                detail=reply.detail,
-                usage=reply.usage,
-                cost_usd=reply.cost_usd,
-                duration_ms=reply.duration_ms,
-                served_model=reply.served_model,
-                cost_is_reported=reply.cost_is_reported,
-                transcript=reply.transcript,
-                work=reply.work,
-            )
-            try:
-                if trial.failure.policy.keep:
-                    self._cache.put(trial, reply.archive)
-            finally:
-                self._keep(trial, reply.archive)
-            return trial
-
-    def _archive(self, work: Work) -> bytes | None:
-        return self._folder.archives.get(work) or self._cache.archives.get(work)
-
-    def _keep(self, record: Trial | GradeSheet, archive: bytes | None = None) -> None:
-        if archive:
-            self._folder.archives.put(archive)
-            open_for_inspection(archive, self._folder.workspace(record.slot))
-        self._folder.save(record)
-        if isinstance(record, Trial):
-            self._records.trials[record.slot] = record
-        else:
-            self._records.sheets[record.slot] = record
-
-    def _case(self, slot: Slot) -> Case:
-        return self._experiment.studies[slot.study].suite.cases[slot.case]
+    async def _wait_outside(self, event: asyncio.Event) -> None:
+        """Another job has this one's place meanwhile."""
+        self._room.release()
+        await event.wait()
+        await self._room.acquire()

@@ -14,10 +14,10 @@ from skillbench.core.calls import Feature, Reply, Request, ToolCall, Usage
 from skillbench.core.experiment import Model
 from skillbench.providers import faults
 from skillbench.providers.base import CONNECT_SECONDS, Access
+from skillbench.providers.caching import EPHEMERAL
 
 # The SDK's own API version refuses any temperature. This one takes it, for models up to 4.6.
-_VERSION_WITH_TEMPERATURE = "2023-06-01"
-_CACHED = {"cache_control": {"type": "ephemeral"}}
+TEMPERATURE_HEADERS = {"anthropic-version": "2023-06-01"}
 _GENERATION = re.compile(r"claude-[a-z]+-(\d+)(?:-(\d{1,2})(?!\d))?")
 
 
@@ -64,6 +64,9 @@ class AnthropicProvider:
             return faults.from_status(error.status_code, error.response.text, error.response.headers, sent)
         except anthropic.APIError as error:
             return faults.from_connection(error)
+        return self._read(request, body, sent)
+
+    def _read(self, request: Request, body: str, sent: Set[Feature]) -> Reply:
         try:
             return _reply(request, json.loads(body))
         except (ValueError, RecursionError):
@@ -99,13 +102,13 @@ class AnthropicProvider:
                 for tool in request.tools
             ]
         if request.system:
-            arguments["system"] = [{"type": "text", "text": request.system, **_CACHED}]
+            arguments["system"] = [{"type": "text", "text": request.system, **EPHEMERAL}]
         if request.schema is not None and "schema" not in without:
             arguments["output_config"] = {"format": {"type": "json_schema", "schema": request.schema}}
             sent.add("schema")
         if request.temperature is not None:
             arguments["extra_body"] = {"temperature": request.temperature}
-            arguments["extra_headers"] = {"anthropic-version": _VERSION_WITH_TEMPERATURE}
+            arguments["extra_headers"] = TEMPERATURE_HEADERS
             sent.add("temperature")
         return arguments, sent
 
@@ -133,7 +136,7 @@ def _history(request: Request) -> Iterator[dict[str, object]]:
             for call, result in turn.results
         ]
         if turn is request.turns[-1]:  # so that the next turn reads all of this one from the provider's cache
-            results[-1] |= _CACHED
+            results[-1] |= EPHEMERAL
         yield {"role": "assistant", "content": turn.message}
         yield {"role": "user", "content": results}
 

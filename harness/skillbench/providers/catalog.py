@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import urlsplit
@@ -77,6 +78,13 @@ def split_name(name: str) -> tuple[str, str]:
     forms = ", ".join(f"{known}/ID" for known in SERVICES)
     hint = "" if provider in SERVICES else did_you_mean(provider, SERVICES)
     raise SkillbenchError(f"Cannot tell which model '{name}' is. Write one of {forms}.{hint}")
+
+
+def check_rate_limited(providers: Iterable[str]) -> None:
+    for name in providers:
+        if name not in SERVICES:
+            hint = did_you_mean(name.lower(), SERVICES) or f" The providers are {', '.join(SERVICES)}."
+            raise SkillbenchError(f"rate_limits.{name} names no provider.{hint}")
 
 
 def resolve(name: str, *, as_judge: bool = False) -> Model:

@@ -2,9 +2,9 @@
 
 import asyncio
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -40,8 +40,14 @@ _PROTOCOLS: dict[str, Callable[[Model, Access], Provider]] = {"anthropic": _anth
 
 
 def open_provider(model: Model, access: Access) -> Provider:
-    try:
+    with setting_up(model):
         return _PROTOCOLS[SERVICES[model.provider].protocol](model, access)
+
+
+@contextmanager
+def setting_up(model: Model) -> Iterator[None]:
+    try:
+        yield
     except (OSError, ImportError, ValueError) as error:
         hint = "Check your proxy and certificate variables, such as ALL_PROXY and SSL_CERT_FILE."
         raise SkillbenchError(f"Cannot set up a connection for {model.name}: {error}. {hint}") from error

@@ -14,7 +14,7 @@ from skillbench.core.calls import Feature, Reply, Request, ToolCall, Usage
 from skillbench.core.experiment import Model
 from skillbench.core.failures import Failure
 from skillbench.core.text import encodable
-from skillbench.providers import faults
+from skillbench.providers import caching, faults
 from skillbench.providers.base import CONNECT_SECONDS, Access
 
 _SMALLEST_OLLAMA_CONTEXT = 2000
@@ -91,6 +91,9 @@ class OpenAIProvider:
             return faults.from_status(error.status_code, error.response.text, error.response.headers, sent)
         except openai.APIError as error:
             return faults.from_connection(error)
+        return self._read(request, body, sent)
+
+    def _read(self, request: Request, body: str, sent: Set[Feature]) -> Reply:
         try:
             return self._reply(request, json.loads(body))
         except (ValueError, RecursionError):
@@ -140,10 +143,12 @@ class OpenAIProvider:
             for image in request.images
         ]
         content = [*images, {"type": "text", "text": request.text}] if images else request.text
-        system = [{"role": "system", "content": request.system}] if request.system else []
+        instructions, cache_fields = caching.for_chat_completions(self._model, request)
+        system = [{"role": "system", "content": instructions}] if request.system else []
         arguments: dict[str, Any] = {
             "model": self._model.id,
             "messages": [*system, {"role": "user", "content": content}, *_history(request)],
+            **cache_fields,
         }
         sent: set[Feature] = set()
         if request.tools:
@@ -206,9 +211,10 @@ def _usage(reported: object) -> Usage | None:
     except ValidationError:
         return None
     cache = usage.prompt_tokens_details or _CacheUsage()
+    read = min(cache.cached_tokens or 0, usage.prompt_tokens)
     return Usage(
         input_tokens=usage.prompt_tokens,
         output_tokens=usage.completion_tokens,
-        cache_read_tokens=cache.cached_tokens or 0,
-        cache_write_tokens=cache.cache_write_tokens or 0,
+        cache_read_tokens=read,
+        cache_write_tokens=min(cache.cache_write_tokens or 0, usage.prompt_tokens - read),  # none is billed as both
     )

@@ -1,0 +1,64 @@
+"""A run's records, in memory and in its folder alike."""
+
+from collections.abc import Iterable
+
+from skillbench.core.experiment import Arm, Experiment, Slot
+from skillbench.core.failures import Failure
+from skillbench.core.records import Grade, GradeSheet, Trial
+from skillbench.core.suite import Case
+from skillbench.core.work import Work
+from skillbench.store.cache import Cache
+from skillbench.store.runs import RunFolder
+from skillbench.workspace.keeping import open_for_inspection
+
+
+class Ledger:
+    def __init__(self, experiment: Experiment, folder: RunFolder, cache: Cache) -> None:
+        self.records = folder.records()
+        self._experiment = experiment
+        self._folder = folder
+        self._cache = cache
+
+    def case(self, slot: Slot) -> Case:
+        return self._experiment.studies[slot.study].suite.cases[slot.case]
+
+    def arm(self, slot: Slot) -> Arm:
+        return self._experiment.studies[slot.study].arm(slot.arm)
+
+    def lacks_answer(self, slot: Slot) -> bool:
+        trial = self.records.trials.get(slot)
+        return trial is None or not trial.failure.policy.keep
+
+    def lacks_grades(self, slot: Slot) -> bool:
+        sheet = self.records.sheet(slot)
+        return sheet is None or not sheet.is_final
+
+    def sheets(self, slots: Iterable[Slot]) -> list[GradeSheet]:
+        return [sheet for slot in slots if (sheet := self.records.sheet(slot))]
+
+    def archive(self, work: Work) -> bytes | None:
+        return self._folder.archives.get(work) or self._cache.archives.get(work)
+
+    def keep(self, record: Trial | GradeSheet, archive: bytes | None = None) -> None:
+        if archive:
+            self._folder.archives.put(archive)
+            open_for_inspection(archive, self._folder.workspace(record.slot))
+        self._folder.save(record)
+        if isinstance(record, Trial):
+            self.records.trials[record.slot] = record
+        else:
+            self.records.sheets[record.slot] = record
+
+    def discard(self, slot: Slot) -> None:
+        del self.records.trials[slot]
+        self._folder.discard(slot)
+
+    def void_votes(self, slots: Iterable[Slot], reason: str) -> None:
+        for sheet in self.sheets(slots):
+            grades = tuple(
+                Grade(assertion_id=each.assertion_id, failure=Failure.GRADE_ERROR, reason=reason)
+                if each.ballots
+                else each
+                for each in sheet.grades
+            )
+            self.keep(sheet.model_copy(update={"grades": grades}))

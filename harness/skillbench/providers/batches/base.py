@@ -1,0 +1,91 @@
+"""What the engine needs of a batch API."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence, Set
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any, Protocol
+
+from skillbench.core.calls import Feature, Reply, Request
+from skillbench.core.failures import Failure
+from skillbench.providers import faults
+
+EXPIRED = Reply(failure=Failure.PROVIDER_ERROR, detail="its batch expired before the provider got to it")
+CANCELLED = Reply(failure=Failure.PROVIDER_ERROR, detail="its batch was cancelled")
+MISSING = Reply(failure=Failure.PROVIDER_ERROR, detail="the results of its batch left it out")
+
+
+class BatchError(Exception):
+    """A request about a whole batch failed."""
+
+    def __init__(self, reply: Reply, status: int | None = None) -> None:
+        super().__init__(reply.detail)
+        self.reply = about_the_batch(reply)
+        self.status = status
+
+
+@dataclass(frozen=True)
+class Status:
+    has_ended: bool
+    done: int
+    files: tuple[str, ...] = ()  # of results
+    otherwise: Reply = MISSING  # for a request that has no result
+
+
+class BatchApi(Protocol):
+    """Each coroutine makes one attempt, and raises BatchError."""
+
+    most_requests: int
+    most_bytes: int
+
+    def takes_temperature(self) -> bool: ...
+
+    def entry(self, custom_id: str, request: Request, without: Set[Feature]) -> tuple[dict[str, Any], set[Feature]]:
+        """A request as a batch holds it, and the features that it uses."""
+
+    async def submit(self, entries: Sequence[Mapping[str, Any]], token: str, sent: Set[Feature]) -> str:
+        """Gives the batch's id."""
+
+    async def candidates(self, token: str, size: int, since: datetime) -> list[str]:
+        """Batches that may be the one submitted with this token. Only their results can tell for certain."""
+
+    async def status(self, batch_id: str, sent: Set[Feature]) -> Status: ...
+
+    async def download(self, file: str) -> bytes: ...
+
+    def reply(self, row: Mapping[str, Any], request: Request, sent: Set[Feature]) -> Reply:
+        """Reads one row of results."""
+
+    async def close(self) -> None: ...
+
+
+def about_the_batch(reply: Reply) -> Reply:
+    """A batch that is too large is no doing of the model's, so it must not be cached as an overflow."""
+    return replace(reply, failure=Failure.REQUEST_REJECTED) if reply.failure.policy.keep else reply
+
+
+@contextmanager
+def sdk_faults(sdk: Any, sent: Set[Feature] = frozenset()) -> Iterator[None]:
+    """Both SDKs name their errors alike."""
+    try:
+        yield
+    except sdk.APIStatusError as error:
+        reply = faults.from_status(error.status_code, error.response.text, error.response.headers, sent)
+        raise BatchError(reply, error.status_code) from error
+    except sdk.APIError as error:
+        raise BatchError(faults.from_connection(error)) from error
+    except (ValueError, RecursionError) as error:
+        raise BatchError(Reply(failure=Failure.PROVIDER_ERROR, detail="HTTP 200 with an unreadable body")) from error
+
+
+def rows_in(data: bytes) -> tuple[dict[str, Any], bool]:
+    """The rows of a file of results by their ids, and whether every line could be read."""
+    rows, is_whole = {}, True
+    for line in filter(bytes.strip, data.splitlines()):
+        try:
+            row = json.loads(line.decode(errors="replace"))
+            rows[str(row["custom_id"])] = row
+        except (ValueError, LookupError, TypeError, RecursionError):
+            is_whole = False
+    return rows, is_whole

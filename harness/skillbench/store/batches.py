@@ -1,0 +1,64 @@
+"""The batches that a run has submitted, so that none is paid for twice."""
+
+from collections.abc import Set
+from datetime import datetime
+from pathlib import Path
+
+from skillbench.core.base import Record
+from skillbench.core.calls import Feature
+from skillbench.store.files import read_record, write_record, writing
+
+_PATTERN = "batches/*.json"
+
+
+class Batch(Record):
+    """Written before it is submitted. Without an `id`, the provider may or may not have it."""
+
+    token: str  # starts the id of each of its requests
+    model: str  # an identity
+    created_at: datetime
+    size: int
+    without: tuple[Feature, ...] = ()
+    items: tuple[str, ...]  # the requests whose results have yet to be put to use
+    id: str | None = None
+    has_ended: bool = False
+
+
+class BatchFile:
+    def __init__(self, path: Path, batch: Batch) -> None:
+        self.path = path
+        self.batch = batch
+
+    @classmethod
+    def create(cls, run: Path, batch: Batch) -> "BatchFile":
+        path = run / "batches" / f"{batch.token}.json"
+        write_record(path, batch)
+        return cls(path, batch)
+
+    @property
+    def run(self) -> Path:
+        return self.path.parent.parent
+
+    @property
+    def is_out(self) -> bool:
+        return bool(self.batch.items) and not self.batch.has_ended
+
+    def update(self, **changes: object) -> None:
+        self.batch = self.batch.model_copy(update=changes)
+        write_record(self.path, self.batch)
+
+    def strike(self, items: Set[str]) -> None:
+        """From now on, a call for one of these is a new request."""
+        if not items.isdisjoint(self.batch.items):
+            self.update(items=tuple(each for each in self.batch.items if each not in items))
+
+    def discard(self) -> None:
+        self.batch = self.batch.model_copy(update={"items": ()})
+        with writing(self.path):
+            self.path.unlink(missing_ok=True)
+
+
+def unused_batches(run: Path, *, of_other_runs: bool) -> list[BatchFile]:
+    """The run's own come first."""
+    paths = dict.fromkeys([*run.glob(_PATTERN), *(run.parent.glob(f"[0-9]*/{_PATTERN}") if of_other_runs else ())])
+    return [BatchFile(path, batch) for path in paths if (batch := read_record(path, Batch)) and batch.items]
