@@ -26,6 +26,7 @@ class Nodes:
         self._folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)  # a socket's path must be short
         self.folder = Path(self._folder.name)
         self.variables = {"RAY_TMPDIR": str(self.folder), "RAY_AUTH_MODE": "disabled", "RAY_USAGE_STATS_ENABLED": "0"}
+        self.variables["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # Ray then takes loopback for this machine's address
         usual = {name: os.environ[name] for name in ("PATH", "LANG") if name in os.environ}
         path = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(ROOT)]))
         hide = 'mount -t tmpfs none "$1" && exec "$2" -m tests.executors.nodes'

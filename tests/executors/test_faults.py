@@ -145,6 +145,18 @@ def test_an_unfit_node_refuses_the_start_and_is_left_out_later():
     assert (cluster.do(main()), cluster.notes) == ("done", ["node 1 is left out. It has no sandbox."])
 
 
+def test_a_node_that_has_just_died_does_not_refuse_the_run():
+    cluster = Cluster()
+
+    async def open_with_one_absent(hear, inherits_keys):
+        hear(("absent", "node 9", "it has died"))
+        await MemoryLink.open(cluster.link, hear, inherits_keys)
+
+    cluster.link.open = open_with_one_absent
+    assert cluster.do(cluster.executor.run(work.echo, "done", no_model)) == "done"
+    assert cluster.notes == ["No worker could be started on node 9: it has died"]
+
+
 def test_an_embedded_model_is_called_from_the_scheduler(server):
     cluster, model = Cluster(), Model(name="local/tiny", provider="local", id="tiny", endpoint="weights")
 

@@ -58,7 +58,7 @@ class _Bridge:
                 self._recruit(await asyncio.to_thread(_working_nodes))
 
     def _recruit(self, nodes: list[dict[str, Any]]) -> list[asyncio.Event]:
-        """Each event is set once its node has joined or been refused."""
+        """Each event is set once its node has joined, or failed to."""
         answers = []
         for node in nodes:
             name = node["NodeID"]
@@ -78,8 +78,11 @@ class _Bridge:
             try:
                 refusal = await asyncio.wait_for(handle.begin.remote(self._digest, cpus), _SECONDS_TO_BEGIN)
             except (ray.exceptions.RayError, TimeoutError) as error:
-                refusal = f"Its worker did not start: {shorten(str(error), 300) or 'no answer'}"
-            has_answered.set()
+                # Ray goes on listing a node for a while after it has died.
+                self._tell("absent", name, shorten(str(error), 300) or "no answer")
+                return
+            finally:
+                has_answered.set()
             if refusal:
                 self._starts[node["NodeID"]] = _MOST_STARTS
                 self._tell("refused", name, refusal)

@@ -31,9 +31,10 @@ class Link(Protocol):
     """Carries bytes to the workers and back. Workers go by numbers, and one node can have several in turn."""
 
     async def open(self, hear: Callable[[Message], None], inherits_keys: bool) -> None:
-        """Returns once each node that is there now has joined or been refused. `hear` is given:
+        """Returns once each node that is there now has joined, or failed to. `hear` is given:
 
-        ("joined", worker, node, cpus), ("refused", node, reason), ("data", worker, bytes), ("lost", worker), ("gone",)
+        ("joined", worker, node, cpus), ("refused", node, reason), ("absent", node, reason),
+        ("data", worker, bytes), ("lost", worker) and ("gone",)
         """
 
     def send(self, worker: int, data: bytes) -> None: ...
@@ -177,6 +178,9 @@ class Pool:
                 self._changed.set()
             case ("refused", node, reason):
                 self._refuse(node, reason)
+            case ("absent", node, reason):
+                self._note(f"No worker could be started on {node}: {reason}")
+                self._empty_since = asyncio.get_running_loop().time()
             case ("lost", number) if member := self._members.get(number):
                 if not self._error:
                     self._note(f"Lost the worker on {member.node}. What it had in hand is done again.")

@@ -120,9 +120,10 @@ async def _reach(address: str) -> None:
         async with asyncio.timeout(REACH_SECONDS):
             _, writer = await asyncio.open_connection(host.strip("[]"), int(port))
     except (OSError, ValueError) as error:
+        cause = str(error) or "no answer"
         advice = "Check RAY_ADDRESS" if variable("RAY_ADDRESS") else "`ray stop` clears a dead cluster's address"
         raise SkillbenchError(
-            f"Cannot reach the Ray cluster at {address}: {str(error) or 'no answer'}. {advice}, or use --executor local."
+            f"Cannot reach the Ray cluster at {address}: {cause}. {advice}, or use --executor local."
         ) from error
     writer.close()
 

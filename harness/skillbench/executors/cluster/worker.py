@@ -47,7 +47,7 @@ class Worker:
         return take_chunk(self._outbox)
 
     async def abandoned(self) -> None:
-        """Returns once nobody asks for results. It counts ticks, so that a stall of our own is not held against them."""
+        """Returns once nobody asks for results. It counts ticks, so that our own stalls do not count."""
         while self._quiet_seconds < LEASE_SECONDS:
             await asyncio.sleep(1)
             self._quiet_seconds += 1
