@@ -24,6 +24,10 @@ inputs:
     default: base
   against:
     description: A git ref, a folder or `base`. Compares each skill with that version instead of with no skill.
+  shard:
+    description: I/N runs the Ith of N shares of the skills. A last job with `merge-shards` then gives the verdict.
+  merge-shards:
+    description: The number of shards. Merges their reports, writes the comment and calls no model.
   args:
     description: More flags for `skillbench run`, quoted as in a shell.
   verify-only:
@@ -53,16 +57,16 @@ inputs:
 outputs:
   result:
     description: passed, unchanged, blocked, refused or incomplete.
-    value: ${{ steps.run.outputs.result || steps.verify.outputs.result }}
+    value: ${{ steps.run.outputs.result || steps.merge.outputs.result || steps.verify.outputs.result }}
   exit-code:
     description: The exit code of skillbench.
-    value: ${{ steps.run.outputs.exit-code || steps.verify.outputs.exit-code }}
+    value: ${{ steps.run.outputs.exit-code || steps.merge.outputs.exit-code || steps.verify.outputs.exit-code }}
   command:
-    description: run or verify.
+    description: run, merge or verify.
     value: ${{ steps.plan.outputs.command }}
   report-dir:
     description: The folder with report.html, report.md, junit.xml and summary.json. Empty if nothing ran.
-    value: ${{ steps.run.outputs.report-dir }}
+    value: ${{ steps.run.outputs.report-dir || steps.merge.outputs.report-dir }}
 
 runs:
   using: composite
@@ -94,6 +98,8 @@ runs:
       env:
         PYTHON: ${{ steps.install.outputs.python }}
         INPUT_NAME: ${{ inputs.name }}
+        INPUT_SHARD: ${{ inputs.shard }}
+        INPUT_MERGE_SHARDS: ${{ inputs.merge-shards }}
         INPUT_VERIFY_ONLY: ${{ inputs.verify-only }}
         INPUT_COMMENT: ${{ inputs.comment }}
         INPUT_CHANGED_SINCE: ${{ inputs.changed-since }}
@@ -106,8 +112,8 @@ runs:
       uses: actions/cache/restore@v6
       with:
         path: .skillbench/cache
-        key: skillbench/${{ inputs.name }}/newest
-        restore-keys: skillbench/${{ inputs.name }}/
+        key: skillbench/${{ steps.plan.outputs.name }}/newest
+        restore-keys: skillbench/${{ steps.plan.outputs.name }}/
 
     # Laid over the newest, which can come from a parallel run, so that a re-run gives the same verdict.
     - name: Restore the answers of the last attempt
@@ -115,8 +121,8 @@ runs:
       uses: actions/cache/restore@v6
       with:
         path: .skillbench/cache
-        key: skillbench/${{ inputs.name }}/${{ github.run_id }}/${{ github.run_attempt }}
-        restore-keys: skillbench/${{ inputs.name }}/${{ github.run_id }}/
+        key: skillbench/${{ steps.plan.outputs.name }}/${{ github.run_id }}/${{ github.run_attempt }}
+        restore-keys: skillbench/${{ steps.plan.outputs.name }}/${{ github.run_id }}/
 
     - id: run
       name: Run the skills
@@ -137,7 +143,28 @@ runs:
         INPUT_ARGS: ${{ inputs.args }}
         CHANGED_SINCE: ${{ steps.plan.outputs.changed-since }}
         AGAINST: ${{ steps.plan.outputs.against }}
+        SHARD: ${{ steps.plan.outputs.shard }}
       run: exec "$PYTHON" "$GITHUB_ACTION_PATH/.github/action/gate.py" run
+
+    # If this fails, the next step says which shards it lacks.
+    - name: Download the shards
+      if: steps.plan.outputs.command == 'merge'
+      continue-on-error: true
+      uses: actions/download-artifact@v8
+      with:
+        pattern: skillbench-${{ inputs.name }}@*-of-${{ steps.plan.outputs.shards }}
+        path: ${{ steps.plan.outputs.downloads }}/shards
+
+    - id: merge
+      name: Merge the shards
+      if: steps.plan.outputs.command == 'merge'
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        PYTHON: ${{ steps.install.outputs.python }}
+        SHARDS: ${{ steps.plan.outputs.shards }}
+        DOWNLOADS: ${{ steps.plan.outputs.downloads }}
+      run: exec "$PYTHON" "$GITHUB_ACTION_PATH/.github/action/gate.py" merge
 
     - id: verify
       name: Verify the committed verdicts
@@ -158,16 +185,25 @@ runs:
       uses: actions/cache/save@v6
       with:
         path: .skillbench/cache
-        key: skillbench/${{ inputs.name }}/${{ github.run_id }}/${{ github.run_attempt }}
+        key: skillbench/${{ steps.plan.outputs.name }}/${{ github.run_id }}/${{ github.run_attempt }}
 
     - id: upload
       name: Upload the report
-      if: steps.run.outputs.report-dir != ''
+      if: steps.plan.outputs.shard == '' && (steps.run.outputs.report-dir != '' || steps.merge.outputs.report-dir != '')
       continue-on-error: true
       uses: actions/upload-artifact@v7
       with:
         name: skillbench-${{ inputs.name }}-${{ github.run_attempt }}
-        path: ${{ steps.run.outputs.report-dir }}
+        path: ${{ steps.run.outputs.report-dir || steps.merge.outputs.report-dir }}
+
+    # Its name holds no attempt, so that a re-run of one shard replaces that one and the others are still found.
+    - name: Upload the shard
+      if: steps.run.outputs.shard-dir != ''
+      uses: actions/upload-artifact@v7
+      with:
+        name: skillbench-${{ steps.plan.outputs.name }}
+        path: ${{ steps.run.outputs.shard-dir }}
+        overwrite: true
 
     - name: Update the pull-request comment
       if: steps.plan.outputs.comment == 'true'
@@ -178,13 +214,13 @@ runs:
         GH_TOKEN: ${{ inputs.github-token }}
         INPUT_NAME: ${{ inputs.name }}
         INPUT_COMMENT_AUTHOR: ${{ inputs.comment-author }}
-        RESULT: ${{ steps.run.outputs.result || steps.verify.outputs.result }}
-        SUMMARY_FILE: ${{ steps.run.outputs.summary-file || steps.verify.outputs.summary-file }}
+        RESULT: ${{ steps.run.outputs.result || steps.merge.outputs.result || steps.verify.outputs.result }}
+        SUMMARY_FILE: ${{ steps.run.outputs.summary-file || steps.merge.outputs.summary-file || steps.verify.outputs.summary-file }}
         REPORT_URL: ${{ steps.upload.outputs.artifact-url }}
       run: exec "$PYTHON" "$GITHUB_ACTION_PATH/.github/action/comment.py"
 
     - name: End with the verdict
       shell: bash
       env:
-        EXIT_CODE: ${{ steps.run.outputs.exit-code || steps.verify.outputs.exit-code }}
+        EXIT_CODE: ${{ steps.run.outputs.exit-code || steps.merge.outputs.exit-code || steps.verify.outputs.exit-code }}
       run: exit "${EXIT_CODE:-2}"

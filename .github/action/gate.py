@@ -9,10 +9,11 @@ import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from workflow import annotate, append, given, set_output
 
-from skillbench.core.errors import ExitCode, SkillbenchError
+from skillbench.core.errors import ExitCode, SkillbenchError, worst
 from skillbench.load.config import load_settings
 from skillbench.providers.catalog import SERVICES, split_name
 from skillbench.render.safe import terminal_text, without_controls
@@ -26,6 +27,7 @@ HEADLINES = {
     "incomplete": "The gate did not finish. Re-run the job: it makes only the calls that are missing.",
 }
 LONGEST_QUOTE = 20_000
+RECEIPT = "shard.json"
 
 
 @dataclass(frozen=True)
@@ -42,11 +44,12 @@ class Outcome:
 
 def main() -> None:
     try:
-        outcome = {"run": run, "verify": verify}[sys.argv[1]]()
+        outcome = {"run": run, "merge": merge, "verify": verify}[sys.argv[1]]()
     except SkillbenchError as error:
         print(terminal_text(f"Error: {error}"))
         outcome = Outcome(int(error.exit_code), quoted(str(error)))
-    headline = HEADLINES[outcome.result]
+    is_empty_shard = outcome.is_unchanged and given("SHARD")
+    headline = f"Shard {given('SHARD')} has no skill to run." if is_empty_shard else HEADLINES[outcome.result]
     annotate("error" if outcome.exit_code else "notice", headline)
     label = "" if outcome.report_dir else "skillbench: "  # a report has its own title
     summary = f"**{label}{headline}**\n\n{outcome.details}\n"
@@ -55,20 +58,19 @@ def main() -> None:
     summary_file.write_text(summary, encoding="utf-8")
     set_output("summary-file", summary_file)
     set_output("report-dir", outcome.report_dir or "")
+    if given("SHARD"):
+        set_output("shard-dir", with_receipt(outcome))
     set_output("result", outcome.result)
     set_output("exit-code", outcome.exit_code)
 
 
 def run() -> Outcome:
     reports = scratch_folder()
-    refs = {"--changed-since": given("CHANGED_SINCE"), "--against": given("AGAINST")}
+    refs = {"--changed-since": given("CHANGED_SINCE"), "--against": given("AGAINST"), "--shard": given("SHARD")}
     flags = [*(f"{flag}={ref}" for flag, ref in refs.items() if ref), *own_flags(), f"--reports-dir={reports}"]
     set_output("started", "true")
     done = skillbench("run", "--json", *flags)
-    try:
-        document = json.loads(done.stdout)
-    except ValueError:
-        raise SkillbenchError(f"skillbench ended with code {done.returncode} and no result. See the log.") from None
+    document = document_of(done)
     if document.get("dry_run"):
         raise SkillbenchError("--dry-run reaches no verdict, so it cannot pass the gate.")
     if document["run_id"] is None:
@@ -76,10 +78,49 @@ def run() -> Outcome:
             return Outcome(done.returncode, quoted("\n".join(document["errors"])))
         require_key()
         return Outcome(done.returncode, is_unchanged=True)
+    return outcome_of(done, reports)
 
-    lines = [
-        f"{each['skill_name']}: {each['verdict']}. {each['reason']} {each['advice']}" for each in document["skills"]
-    ]
+
+def with_receipt(outcome: Outcome) -> Path:
+    """A shard that was empty, or was refused, has no run to show that it has ended."""
+    folder = outcome.report_dir or scratch_folder()
+    details = "" if outcome.report_dir else outcome.details
+    receipt = {"shard": given("SHARD"), "exit_code": outcome.exit_code, "details": details}
+    (folder / RECEIPT).write_text(json.dumps(receipt), encoding="utf-8")
+    return folder
+
+
+def merge() -> Outcome:
+    downloads, shards, reports = Path(given("DOWNLOADS")), int(given("SHARDS")), scratch_folder()
+    # A lone artifact is unpacked without a folder of its own.
+    paths = [*downloads.glob(f"shards/{RECEIPT}")] or [*downloads.glob(f"shards/*/{RECEIPT}")]
+    receipts = {each["shard"]: each for each in (json.loads(path.read_bytes()) for path in paths)}
+    if missing := [shard for number in range(1, shards + 1) if (shard := f"{number}/{shards}") not in receipts]:
+        return Outcome(int(ExitCode.INCOMPLETE), f"No result came from shard {', '.join(missing)}.")
+    merged = Outcome(0, is_unchanged=True)
+    if any(path.with_name("experiment.json").exists() for path in paths):
+        done = skillbench("report", "--json", f"--reports-dir={reports}", str(downloads))
+        if (document := document_of(done))["run_id"] is None:
+            raise SkillbenchError("\n".join(document["errors"]))
+        merged = outcome_of(done, reports)
+    codes = [merged.exit_code, *(each["exit_code"] for each in receipts.values())]
+    code = int(worst(ExitCode(each) if each in list(ExitCode) else ExitCode.INCOMPLETE for each in codes))
+    refusals = [f"Shard {shard}:\n\n{each['details']}" for shard, each in sorted(receipts.items()) if each["details"]]
+    details = "\n\n".join([*refusals, merged.details])
+    return Outcome(code, details, merged.report_dir, merged.is_unchanged and not code)
+
+
+def document_of(done: subprocess.CompletedProcess[str]) -> dict[str, Any]:
+    try:
+        return json.loads(done.stdout)
+    except ValueError:
+        raise SkillbenchError(f"skillbench ended with code {done.returncode} and no result. See the log.") from None
+
+
+def outcome_of(done: subprocess.CompletedProcess[str], reports: Path) -> Outcome:
+    document = document_of(done)
+    skills = document.get("skills", [])  # tasks and scenarios have a scorecard instead
+    lines = [f"{each['skill_name']}: {each['verdict']}. {each['reason']} {each['advice']}" for each in skills]
     print(terminal_text("\n".join(lines)))
     folder = reports / document["run_id"]
     try:

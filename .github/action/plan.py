@@ -1,8 +1,9 @@
-"""Chooses between `run` and `verify`, and finds the commit that changes are counted from."""
+"""Chooses between `run`, `merge` and `verify`, and finds the commit that changes are counted from."""
 
 import os
 import re
 import subprocess
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +13,24 @@ from workflow import annotate, event, given, refuse, set_output
 def main() -> None:
     if not re.fullmatch(r"[\w.-]{1,100}", os.environ["INPUT_NAME"], re.ASCII):
         refuse("The input `name` takes letters, digits, dots, dashes and underscores.")
+    shard, shards = sharding()
     payload = event()
     pull = payload.get("pull_request")
     # The repository of a deleted fork is null.
     is_fork = bool(pull) and (pull["head"]["repo"] or {}).get("full_name") != given("GITHUB_REPOSITORY")
     has_no_secrets = is_fork or given("GITHUB_ACTOR") == "dependabot[bot]"
     only_verifies = switch("verify-only") or has_no_secrets
-    set_output("comment", str(switch("comment") and bool(pull) and not has_no_secrets).lower())
-    set_output("command", "verify" if only_verifies else "run")
+    set_output("comment", str(switch("comment") and bool(pull) and not has_no_secrets and not shard).lower())
+    set_output("command", "verify" if only_verifies else "merge" if shards else "run")
     if only_verifies:
         return
+    if shards:
+        set_output("shards", shards)
+        set_output("downloads", tempfile.mkdtemp(prefix="skillbench-", dir=os.environ["RUNNER_TEMP"]))
+        return
+    set_output("shard", shard)
+    # No name holds an @, so no other use of the action can share this one.
+    set_output("name", given("INPUT_NAME") + (f"@{shard.replace('/', '-of-')}" if shard else ""))
 
     refs = {"changed-since": given("INPUT_CHANGED_SINCE"), "against": given("INPUT_AGAINST")}
     base = base_of(payload) if "base" in refs.values() else ""
@@ -32,6 +41,16 @@ def main() -> None:
             set_output(name, ref)
         else:
             set_output(name, commit_of(ref, with_history=True) or ref)  # skillbench refuses an unknown one
+
+
+def sharding() -> tuple[str, str]:
+    """This job's shard, or the number that it merges."""
+    shard, shards, number = given("INPUT_SHARD"), given("INPUT_MERGE_SHARDS"), r"([1-9][0-9]{0,2})"
+    if shard and not ((found := re.fullmatch(f"{number}/{number}", shard)) and int(found[1]) <= int(found[2])):
+        refuse("The input `shard` is I/N with I from 1 to N, such as 2/4.")
+    if shards and (shard or not re.fullmatch(number, shards)):
+        refuse("The input `merge-shards` is the number of shards, and belongs in a job of its own, without `shard`.")
+    return shard, shards
 
 
 def switch(name: str) -> bool:

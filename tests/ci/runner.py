@@ -1,5 +1,6 @@
 """Runs the steps of action.yml as GitHub would. The shell steps are real; the actions they use are stood in for."""
 
+import fnmatch
 import json
 import os
 import re
@@ -65,6 +66,7 @@ class GitHub:
     def __init__(self, project, folder):
         self.project, self.folder = project, folder
         self.caches = {}  # oldest first
+        self.artifacts = {}  # by a run's number, then by name
         self.broken_actions = set()
         self.state_file = folder / "pull.json"
         self.python = folder / "python"
@@ -200,11 +202,24 @@ class GitHub:
                     copy = Path(tempfile.mkdtemp(dir=self.folder), "cache")
                     self.caches[given["key"]] = shutil.copytree(job.workspace / given["path"], copy)
             case "actions/upload-artifact":
-                job.artifacts[given["name"]] = {path.name for path in (job.workspace / given["path"]).iterdir()}
-                return 0, {"artifact-url": "https://github.invalid/artifact"}
+                return self._upload(given, job, self.artifacts.setdefault(context["github.run_id"], {}))
+            case "actions/download-artifact":
+                self._download(given, self.artifacts.get(context["github.run_id"], {}))
             case _:
                 raise AssertionError(f"There is no stand-in for {action}.")
         return 0, {}
+
+    def _upload(self, given, job, stored):
+        job.artifacts[given["name"]] = {path.name for path in (job.workspace / given["path"]).iterdir()}
+        if given["name"] in stored and given.get("overwrite") != "True":
+            return 1, {}
+        stored[given["name"]] = job.workspace / given["path"]
+        return 0, {"artifact-url": "https://github.invalid/artifact"}
+
+    def _download(self, given, stored):
+        names = fnmatch.filter(stored, given["pattern"])
+        for name in names:
+            shutil.copytree(stored[name], Path(given["path"], name if len(names) > 1 else ""))
 
 
 @dataclass

@@ -45,6 +45,15 @@ def test_the_example_workflow_is_clean(actionlint):
     assert 'input "arguments" is not defined' in actionlint(EXAMPLE.replace("args:", "arguments:"))
 
 
+def test_the_sharded_workflow_is_clean_and_merges_every_shard(actionlint):
+    sharded = (ROOT / "docs/examples/github-sharded.yml").read_text(encoding="utf-8")
+    assert actionlint(sharded) == ""
+    jobs = yaml.safe_load(sharded)["jobs"]
+    shards = jobs["gate"]["steps"][-1]["with"]["merge-shards"]
+    assert jobs["shard"]["strategy"]["matrix"]["shard"] == list(range(1, shards + 1))
+    assert jobs["gate"]["if"] == "always()"
+
+
 def test_the_steps_of_the_action_are_clean(actionlint):
     workflow = steps_as_workflow()
     assert actionlint(workflow) == ""
