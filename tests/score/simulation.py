@@ -3,12 +3,14 @@
 Run: python -m tests.score.simulation
 """
 
+from functools import cache
 from math import ceil
 from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
 
+from skillbench.analysis import score as scoring
 from skillbench.analysis.score import Sample, scores_of
 
 ARMS = [SimpleNamespace(id="bare"), SimpleNamespace(id="setup")]
@@ -80,6 +82,7 @@ def _true_score(chances, bare_chances):
 
 
 if __name__ == "__main__":
+    scoring.Resampler = cache(scoring.Resampler)  # its draws depend on the plan's shape alone
     print("| Simulated suite | Score covered | Lead covered | Called ahead | Lead's interval |\n|---|---|---|---|---|")
     for each in WORLDS:
         *shares, half_width = simulate(each, 500)

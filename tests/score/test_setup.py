@@ -1,6 +1,7 @@
 """What `score` finds of a set-up, and what of it travels."""
 
 import json
+from functools import partial
 
 import pytest
 
@@ -14,7 +15,7 @@ SECRET = "not-a-real-secret-12345"
 
 
 def read(project, refused=(), **options):
-    found = read_setup(project.root, lambda part: "no" * (part.kind in refused), **options)
+    found = read_setup(project.root, lambda part, kinds: "no" * (part.kind in refused), **options)
     return found.setup, {each.name: each.content for each in found.files}
 
 
@@ -33,7 +34,7 @@ def test_every_part_is_named_and_only_those_honoured_travel(project):
     project.write(".agents/skills/csv/SKILL.md", SKILL)
     project.write(".claude/skills/notes.txt", "No skill.")
     settings(project, "true", language="french")
-    found = read_setup(project.root, lambda part: objection(Worker("tools"), part))
+    found = read_setup(project.root, partial(objection, Worker("tools")))
     assert {part.kind for part in found.setup.parts if not part.is_honoured} == {
         *("commands", "subagents", "Cursor rules", "MCP servers", "Codex settings", "settings", "hooks")
     }
@@ -47,9 +48,18 @@ def test_every_part_is_named_and_only_those_honoured_travel(project):
 def test_a_cli_does_not_find_skills_in_the_other_ones_folder(project):
     project.write(".claude/skills/pdf/SKILL.md", SKILL)
     project.write(".agents/skills/csv/SKILL.md", SKILL)
-    found = read_setup(project.root, lambda part: objection(Worker("codex"), part))
+    found = read_setup(project.root, partial(objection, Worker("codex")))
     assert found.setup.skills == ("csv",)
     assert found.setup.parts[0].left_out_because == "the codex agent finds skills only in .agents/skills"
+
+
+@pytest.mark.parametrize(("memory", "is_read"), [(None, True), ("Be kind.", False), ("@AGENTS.md", True)])
+def test_claude_code_gets_agents_md_only_as_it_would_in_the_project(project, memory, is_read):
+    project.write("AGENTS.md", "Be brief.")
+    if memory:
+        project.write("CLAUDE.md", memory)
+    found = read_setup(project.root, partial(objection, Worker("claude-code")))
+    assert (found.setup.parts[-1].is_honoured, "Be brief." in str(found.files)) == (is_read, is_read)
 
 
 def test_a_skill_travels_without_its_evals(project):
@@ -118,7 +128,7 @@ def test_hooks_bring_their_scripts_and_nothing_else_that_they_name(project):
     (project.root / "bin/a.py").chmod(0o755)
     commands = ('"$CLAUDE_PROJECT_DIR"/bin/lint\\ it.sh', f"python3 {project.root}/bin/a.py")
     settings(project, *commands, "sh -c '. .env; cat README.md token.txt; ../up.sh'")
-    found = read_setup(project.root, lambda part: "", taken={"README.md"})
+    found = read_setup(project.root, lambda part, kinds: "", taken={"README.md"})
     assert {each.name: each.executable for each in found.files} == {
         **dict.fromkeys((".claude/settings.json", ".claude/hooks/lib/util.py", "bin/lint it.sh"), False),
         "bin/a.py": True,

@@ -34,7 +34,7 @@ _SKILL_FOLDERS = (".claude/skills", ".agents/skills")
 _NEVER_COPIED = ("MCP servers", "Codex settings")  # they hold keys, in no fixed place
 _LEAVES = "it is a link that leaves the repository"
 
-Objection = Callable[[Part], str]  # why the agent cannot take up a part, or nothing
+Objection = Callable[[Part, Set[str]], str]  # why the agent cannot take up a part beside these kinds, or nothing
 
 
 @dataclass(frozen=True)
@@ -68,8 +68,11 @@ class _Reader:
         self._folder, self._repository, self._taken = folder, repository_of(folder), taken
         self.notes: list[str] = []
         self.settings = {name: SettingsFile(folder, name) for name in SETTINGS_FILES if self._is_ours(name)}
+        found = list(self._find())
+        kinds = {part.kind for part in found if self._is_ours(part.path)}
+        reasons = (self._why_not(part, objection(part, kinds)) for part in found)
         self.parts = [
-            part.model_copy(update={"left_out_because": self._why_not(part, objection)}) for part in self._find()
+            part.model_copy(update={"left_out_because": why}) for part, why in zip(found, reasons, strict=True)
         ]
         self._honoured = {(part.kind, part.path) for part in self.parts if part.is_honoured}
         own = [folder / path for kind, path in self._honoured if kind in ("CLAUDE.md", "AGENTS.md", "rules")]
@@ -109,11 +112,11 @@ class _Reader:
             paths = (f"{name}/{child}" for child in list_folder(self._folder / name))
             yield from (path for path in paths if not self._is_ours(path) or skill_file(self._folder / path))
 
-    def _why_not(self, part: Part, objection: Objection) -> str:
+    def _why_not(self, part: Part, objection: str) -> str:
         if not self._is_ours(part.path):
             return _LEAVES
-        if reason := objection(part):
-            return reason
+        if objection:
+            return objection
         if part.kind == "settings" and not self.settings[part.path].kept:
             return "none of its settings is one that is copied"
         is_secret = part.kind not in ("settings", "hooks") and is_private(self._folder / part.path)

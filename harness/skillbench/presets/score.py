@@ -1,6 +1,6 @@
 """The bare agent beside one or two set-ups: on the suite as it is, and again with a tool error."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from math import ceil
 
 from skillbench.agents import agent_named
@@ -32,10 +32,12 @@ _QUALITY = RubricAssertion(
 )
 
 
-def objection(worker: Worker, part: Part) -> str:
-    """Why the agent cannot take up this part of a set-up, or nothing."""
+def objection(worker: Worker, part: Part, kinds: Set[str]) -> str:
+    """Why the agent cannot take up this part of a set-up that holds `kinds`, or nothing."""
     if part.kind not in agent_named(worker.agent).honours:
         return f"the {worker.name} agent cannot honour {part.kind}"
+    if worker.agent == "claude-code" and part.kind == "AGENTS.md" and "CLAUDE.md" in kinds:
+        return "the claude-code agent reads AGENTS.md only where there is no CLAUDE.md, or where that imports it"
     is_a_cli = bool(worker.providers)
     if part.kind == "skills" and is_a_cli and not part.path.startswith(worker.skills_folder):
         return f"the {worker.name} agent finds skills only in {worker.skills_folder}"

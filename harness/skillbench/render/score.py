@@ -98,7 +98,7 @@ def _scores(report: ScoreReport) -> Iterator[Block]:
         for name in MEASURES
     ]
     yield Table(
-        ("", *(f">{each.arm.name}" for each in scores), ">Lead over bare", ">95% interval"),
+        ("", *(f">{each.arm.name}" for each in scores), ">Set-up's lead", ">95% interval"),
         (*rows, _row("Score", [each.total for each in scores], ours.lead)),
     )
     for name in (each for each in MEASURES if each in report.unmeasured):
