@@ -3,13 +3,16 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from skillbench.core.experiment import Slot
 from skillbench.core.failures import Failure
 from skillbench.core.scorecard import Scorecard
 from skillbench.core.suite import Case
 from skillbench.core.text import shorten
+from skillbench.render.presentation import Block, Table
 from skillbench.render.reports.trials import Attempt, attempts_in, attempts_of
+from skillbench.render.standings import tally_cell
 
 MOST_ROWS = 500
 _MOST_MARKS = 10
@@ -32,8 +35,7 @@ class Cell:
 
     @property
     def tally(self) -> str:
-        graded = len(self.results) - self.results.count(None)
-        return f"{self.results.count(True)}/{graded}" if graded else "–"
+        return tally_cell(tuple(self.results))
 
     @property
     def tone(self) -> str:
@@ -41,10 +43,14 @@ class Cell:
         return "up" if set(self.results) == {True} else "down" if graded == {False} else "same"
 
     @property
+    def is_counted(self) -> bool:
+        return len(self.attempts) > _MOST_MARKS
+
+    @property
     def marks(self) -> list[tuple[bool | None, int]]:
-        """One for each trial, or with many trials, a count of each result."""
-        if len(self.attempts) <= _MOST_MARKS:
-            return [(result, 1) for result in self.results]
+        """Runs of one result in the trials' order, or where they are counted, each result's total."""
+        if not self.is_counted:
+            return [(result, len(list(run))) for result, run in groupby(self.results)]
         return [(result, times) for result in (True, False, None) if (times := self.results.count(result))]
 
     @property
@@ -98,6 +104,19 @@ def case_rows(card: Scorecard) -> list[Row]:
         for at, each in enumerate(card.cases)
     ]
     return sorted(sorted(rows, key=lambda row: not row.flags)[:MOST_ROWS], key=lambda row: row.position)
+
+
+def is_in_a_grid(block: Block, cards: Sequence[Scorecard]) -> bool:
+    """Whether this is a table of each arm's passes by case, which the page's grid says better."""
+    return isinstance(block, Table) and any(
+        len(block.rows) == len(card.cases)
+        and len(block.headers) <= len(card.arms) + 2  # the case, and its weight or what went wrong
+        and all(
+            row[0] == shorten(str(each.case.id), 40) and all(tally_cell(arm.successes[at]) in row for arm in card.arms)
+            for at, (row, each) in enumerate(zip(block.rows, card.cases, strict=True))
+        )
+        for card in cards
+    )
 
 
 def links_of(cards: Sequence[Scorecard]) -> Links:

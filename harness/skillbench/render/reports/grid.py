@@ -56,12 +56,14 @@ def by_concern(assertions: Sequence[AssertionReport]) -> tuple[AssertionReport, 
 def specifics(assertion: Assertion) -> str:
     """What a check on an agent's work runs or looks for, where its own text does not say."""
     if isinstance(assertion, CommandAssertion):
-        subject, exact = assertion.command, f"$ {assertion.command}"
+        subject, lines = assertion.command, assertion.command.strip().count("\n") + 1
+        exact = f"a script of {lines:,} lines" if lines > 1 else f"$ {shorten(assertion.command, 300)}"
     elif isinstance(assertion, FileAssertion):
         subject = ", ".join(assertion.paths)
         exact = f"{subject} must be {assertion.expect}"
     elif isinstance(assertion, TraceAssertion):
         subject, exact = assertion.tool, f"{assertion.tool} must {'be' if assertion.used else 'not be'} called"
+        exact += " with certain arguments" * (assertion.match is not None)
     else:
         return ""
     return "" if subject in assertion.text else exact

@@ -14,12 +14,11 @@ from skillbench.render import figures
 from skillbench.render.presentation import Presentation
 from skillbench.render.reports import gates, plots, provenance, scales
 from skillbench.render.reports.answers import Answers
-from skillbench.render.reports.case_grid import MOST_ROWS, case_rows, links_of
+from skillbench.render.reports.case_grid import MOST_ROWS, case_rows, is_in_a_grid, links_of
 from skillbench.render.reports.grid import grid_of, specifics
 from skillbench.render.reports.markdown_text import prose_and_commands
 from skillbench.render.reports.scatter import plot_of
 from skillbench.render.reports.templating import render
-from skillbench.render.standings import cases_table
 from skillbench.store.history import History
 
 _STYLES = ("base.css", "overview.css", "skill.css", "answers.css", "work.css")
@@ -46,8 +45,10 @@ def html_page(report: RunReport, history: History) -> str:
 
 def scorecard_page(shown: Presentation) -> str:
     cards = shown.standings.scorecards
-    in_grids = [cases_table(card) for card in cards]  # the page's grid says the same and more
-    sections = [replace(each, blocks=tuple(b for b in each.blocks if b not in in_grids)) for each in shown.sections]
+    sections = [
+        replace(section, blocks=tuple(each for each in section.blocks if not is_in_a_grid(each, cards)))
+        for section in shown.sections
+    ]
     return _page(
         "scorecards.html",
         replace(shown.standings, exit_code=shown.exit_code),

@@ -73,7 +73,7 @@ def study_facts(report: StudyReport, plan: Experiment) -> Iterator[Fact]:
 
 def scorecard_facts(card: Scorecard, plan: Experiment) -> Iterator[Fact]:
     study = card.study
-    yield "Suite", f"{study.name}, from {study.path}" if study.path not in ("", study.name) else study.name
+    yield "Suite", f"{study.name}, from {study.path}" if study.path not in ("", ".", study.name) else study.name
     yield "Sampling", f"{count(len(card.cases), 'case')}, {count(study.rule.runs or 1, 'repeat')} of each"
     for score in card.arms:
         cached = f"{score.cached:,} of {count(score.trials, 'trial')}" if score.cached else "nothing"
