@@ -131,20 +131,22 @@ def test_a_harmful_set_up_gets_recommendations_that_point_at_its_trials(project,
     project.write(".claude/skills/pdf/SKILL.md", SKILL.format("pdf"))
     project.write(".claude/skills/manners/SKILL.md", SKILL.format("manners"))
     server.answer = only_with(MARK, script(use("skill", name="manners"), Say("No.", usage=(9000, 9))), diligent)
-    found = score(project).json
-    said = advice(found)
-    assert list(said) == ["regression", "recovery", "tokens", "low_quality", "skill_not_loaded"]
-    assert "greet (0/5 against 5/5)" in said["regression"]["text"]
+    said = advice(score(project, "--runs", 4).json)
+    assert list(said) == ["regression", "recovery", "tokens", "tool_use", "low_quality", "skill_not_loaded"]
+    assert "never used write in 4 of 4 trials" in said["tool_use"]["text"]
+    assert "greet (0/6 against 6/6)" in said["regression"]["text"]
     assert "Nothing was done." in said["low_quality"]["text"]
-    assert "never loaded in 5 trials: pdf." in said["skill_not_loaded"]["text"]
+    assert "never loaded in 6 trials: pdf." in said["skill_not_loaded"]["text"]
     assert [each["id"] for each in said["recovery"]["trials"]] == ["1-0-setup-1", "1-0-setup-2"]
     assert all(each["confirmed"] and Path(each["trials"][0]["workspace"]).is_dir() for each in said.values())
 
 
 def test_one_lost_trial_is_not_presented_as_a_finding(project, server):
     server.answer = only_with(MARK, idle, diligent)
-    regression = advice(score(project, "--runs", 1, "--skip-judged").json)["regression"]
-    assert (regression["confirmed"], "rule out chance" in regression["text"]) == (False, True)
+    said = advice(score(project, "--runs", 1).json)
+    assert list(said) == ["regression", "low_quality"]
+    assert (said["regression"]["confirmed"], "rule out chance" in said["regression"]["text"]) == (False, True)
+    assert "1 of 1 trial below 3 out of 5" in said["low_quality"]["text"]
 
 
 @pytest.mark.parametrize(("command", "is_told"), [("ls tests", True), ("cd .\npython3 -m unittest", False)])

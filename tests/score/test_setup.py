@@ -62,9 +62,11 @@ def test_claude_code_gets_agents_md_only_as_it_would_in_the_project(project, mem
     assert (found.setup.parts[-1].is_honoured, "Be brief." in str(found.files)) == (is_read, is_read)
 
 
-def test_a_skill_travels_without_its_evals(project):
+def test_a_skill_travels_without_its_evals_or_a_link_to_the_settings(project):
     for name in ("SKILL.md", "scripts/go.py", "evals/evals.json", "evals/files/answer.txt", ".env"):
         project.write(f".claude/skills/pdf/{name}", SKILL)
+    project.write(".claude/settings.local.json", json.dumps({"env": {"A": SECRET}}))
+    (project.root / ".claude/skills/pdf/notes.md").symlink_to("../../settings.local.json")
     assert list(read(project)[1]) == [".claude/skills/pdf/SKILL.md", ".claude/skills/pdf/scripts/go.py"]
 
 

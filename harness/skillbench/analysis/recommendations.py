@@ -59,7 +59,8 @@ def recommendations(report: ScoreReport) -> tuple[Recommendation, ...]:
         *_unrecovered(ours, _tries(cards[1:], SCORED)),
         *_tokens(report, ours, _tries(cards[:1], BARE)),
         *_untested(ours),
-        *(() if "quality" in report.unmeasured else _low_rated(ours)),
+        *(_other_tools(ours) if _is_behind(report, "tool_use") else ()),
+        *(() if "quality" in report.unmeasured else _low_rated(report, ours)),
         *_idle_skills(report.terms.setups[SCORED].skills, _tries(cards, SCORED)),
     )
 
@@ -168,10 +169,26 @@ def _untested(ours: Sequence[_Try]) -> Iterator[Recommendation]:
         yield Recommendation("tests_not_run", f"{text}. Tell it to run them before it finishes.", slots)
 
 
-def _low_rated(ours: Sequence[_Try]) -> Iterator[Recommendation]:
+def _other_tools(ours: Sequence[_Try]) -> Iterator[Recommendation]:
+    habits: dict[str, list[_Try]] = {}
+    for each in ours:
+        if each.transcript and (expected := measures.expected_kinds(each.case)):
+            for kind in sorted(expected ^ measures.kinds_used(each.case, each.transcript)):
+                habit = f"never used {kind}" if kind in expected else f"used {kind}, which was not expected,"
+                habits.setdefault(habit, []).append(each)
+    if habits:
+        habit, tries = max(habits.items(), key=lambda pair: len(pair[1]))
+        text = f"Its tools fit the tasks less well than bare's: it {habit} in {_share(tries, ours)}."
+        yield Recommendation("tool_use", f"{text} Look for an instruction that steers its choice.", _slots(tries))
+
+
+def _low_rated(report: ScoreReport, ours: Sequence[_Try]) -> Iterator[Recommendation]:
     rated = [(rating, each) for each in ours if (rating := measures.quality(*each)) is not None]
-    if low := [each for rating, each in sorted(rated, key=lambda pair: pair[0]) if rating < _LOW_RATING]:
-        text = f"The judge rated {_share(low, rated)} below 3 out of 5. Of the lowest, on {low[0].case.id}, it said:"
+    bar, mark = _LOW_RATING, "3 out of 5"
+    if _is_behind(report, "quality") and (usual := report.scores[BARE].readings["quality"].rate.value):
+        bar, mark = usual, "bare's average"
+    if low := [each for rating, each in sorted(rated, key=lambda pair: pair[0]) if rating < bar]:
+        text = f"The judge rated {_share(low, rated)} below {mark}. Of the lowest, on {low[0].case.id}, it said:"
         yield Recommendation("low_quality", f'{text} "{shorten(low[0].answer.grades[-1].reason, 300)}"', _slots(low))
 
 

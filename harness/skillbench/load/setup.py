@@ -13,7 +13,7 @@ from skillbench.load.paths import absolute, exists, is_folder, is_inside, real, 
 from skillbench.load.setup_imports import Imports
 from skillbench.load.setup_secrets import is_private, without_secrets
 from skillbench.load.setup_settings import SETTINGS_FILES, SettingsFile, hook_files
-from skillbench.load.skill_files import skill_files
+from skillbench.load.skill_files import skill_paths
 from skillbench.load.trees import list_folder, list_tree, read_tree
 
 LOOKED_FOR = "CLAUDE.md, AGENTS.md, .claude/settings.json, .claude/rules, .claude/skills and .agents/skills"
@@ -83,7 +83,8 @@ class _Reader:
         if part.kind in ("settings", "hooks"):
             yield from self._settings_files(part.path)
         elif part.kind == "skills":
-            yield from _moved(skill_files(real(path)), part.path)
+            paths = {name: each for name, each in skill_paths(real(path)).items() if not is_private(each)}
+            yield from _moved(read_tree(path, paths), part.path)
         elif is_folder(path):
             yield from _moved(read_tree(path, list_tree(path, self._repository, is_private)), part.path)
         else:

@@ -28,6 +28,7 @@ _LABELS = {
     "recovery": "Recovery",
     "tokens": "Tokens",
     "tests_not_run": "Tests not run",
+    "tool_use": "Tool use",
     "low_quality": "Low rating",
     "skill_not_loaded": "Idle skills",
 }
