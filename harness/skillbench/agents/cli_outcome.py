@@ -1,0 +1,124 @@
+"""From what an agent CLI says of a trial to the trial's outcome, by the same rules for every CLI."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from skillbench.agents.base import INJECTED_FAULT, Job
+from skillbench.core.calls import Outcome, Reply, Usage
+from skillbench.core.failures import Failure
+from skillbench.core.text import shorten
+from skillbench.core.work import Step, Transcript
+from skillbench.process.running import Ended
+from skillbench.providers.faults import storable
+
+Event = dict[str, Any]
+# A new version of a CLI may change the shape of its events.
+UNEXPECTED_SHAPE = (AttributeError, LookupError, TypeError, ValueError)
+
+
+@dataclass
+class Account:
+    """A trial in the CLI's own telling, as far as it got."""
+
+    steps: list[Step] = field(default_factory=list)
+    turns: int = 0
+    usage: Usage | None = None
+    raw_usage: list[Event] = field(default_factory=list)
+    model: str | None = None
+    cost_usd: float | None = None
+    ending: Reply | None = None  # its answer, or its fault
+    retried: str = ""  # the provider's last fault that the CLI waited out
+    leaks: list[str] | None = None  # what it loaded from outside the workspace; None if it never said
+    unreadable: str = ""
+
+
+def events_in(text: str) -> Iterator[Event]:
+    """Lines that are no event are passed over: a killed program leaves half of one."""
+    for line in text.split("\n"):
+        with suppress(ValueError, RecursionError):
+            if isinstance(event := storable(json.loads(line)), dict):
+                yield event
+
+
+def logged_in(folder: Path, pattern: str) -> str:
+    return "\n".join(path.read_text(encoding="utf-8", errors="replace") for path in sorted(folder.glob(pattern)))
+
+
+def text_of(content: str | list[Event] | None) -> str:
+    if isinstance(content, list):
+        return "\n".join(block.get("text", f"[{block.get('type')}]") for block in content)
+    return content or ""
+
+
+def foreign(paths: Iterable[str], root: Path) -> list[str]:
+    return [path for path in paths if not Path(os.path.realpath(root / path)).is_relative_to(root)]
+
+
+def out_of_turns(job: Job) -> Reply:
+    return Reply(failure=Failure.AGENT_ERROR, detail=f"it had not finished after {job.max_turns} turns (--max-turns)")
+
+
+def outcome_of(account: Account, ended: Ended, job: Job) -> Outcome:
+    ending = _objection(account) or _ending(account, ended, job)
+    faulted = any(step.failed and INJECTED_FAULT.rstrip(".") in step.output for step in account.steps)
+    is_silent = not account.turns and ending.failure is not Failure.AGENT_TIMEOUT
+    return Outcome(
+        text=ending.text,
+        failure=ending.failure,
+        detail=ending.detail,
+        usage=account.usage,
+        served_model=account.model,
+        answered=account.turns > 0,
+        duration_ms=None if is_silent else round(1000 * ended.seconds),
+        cost_usd=0.0 if is_silent else account.cost_usd,
+        cost_is_reported=not is_silent and account.cost_usd is not None,
+        transcript=Transcript(
+            steps=tuple(account.steps),
+            turns=account.turns,
+            raw_usage=tuple(account.raw_usage),
+            fault_injected=job.arm.tool_fault and faulted,
+        ),
+    )
+
+
+def _objection(account: Account) -> Reply | None:
+    """Why the trial cannot count, however it ended."""
+    if account.leaks:
+        leaks = ", ".join(dict.fromkeys(account.leaks))
+        return Reply(failure=Failure.SETUP_ERROR, detail=f"the agent loaded what is not in its workspace: {leaks}")
+    if account.unreadable:
+        return Reply(failure=Failure.UNKNOWN, detail=f"its events could not be read ({account.unreadable})")
+    if account.leaks is None and account.turns:
+        detail = "the agent did not say what it loaded, so its isolation could not be checked"
+        return Reply(failure=Failure.SETUP_ERROR, detail=detail)
+    return None
+
+
+def _ending(account: Account, ended: Ended, job: Job) -> Reply:
+    if ending := account.ending:
+        if ending.failure is Failure.NONE and not ending.text.strip() and not any(step.tool for step in account.steps):
+            return Reply(failure=Failure.EMPTY_ANSWER, detail="the reply held no text")
+        return ending
+    if ended.timed_out:
+        return _out_of_time(account, job)
+    if ended.stopped_because:
+        return Reply(failure=Failure.AGENT_ERROR, detail=f"it {ended.stopped_because}")
+    said = shorten(ended.errors[-300:], 300)
+    never_began = account.leaks is None and (ended.exit_code or 0) > 0
+    failure = Failure.SETUP_ERROR if never_began else Failure.UNKNOWN
+    return Reply(failure=failure, detail=f"it {ended.summary} without a result. {said}".strip())
+
+
+def _out_of_time(account: Account, job: Job) -> Reply:
+    """An outage must not count as a failed task, and the CLI's clock runs on while it waits for one to end."""
+    limit = f"{job.seconds:g} seconds (--timeout)"
+    if account.retried and not job.arm.against_clock:
+        return Reply(failure=Failure.PROVIDER_ERROR, detail=f"retries used up part of its {limit}: {account.retried}")
+    if not account.turns and not job.arm.against_clock:
+        return Reply(failure=Failure.PROVIDER_ERROR, detail=f"no reply within {limit}")
+    return Reply(failure=Failure.AGENT_TIMEOUT, detail=f"it had not finished after {limit}")

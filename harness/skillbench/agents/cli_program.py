@@ -1,0 +1,189 @@
+"""What the agent CLIs have in common: finding one, and running it apart from all that the user has configured."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from skillbench.agents.base import INJECTED_FAULT, Job
+from skillbench.core.errors import SkillbenchError
+from skillbench.core.experiment import Program, Sandbox
+from skillbench.core.text import shorten
+from skillbench.process import sandbox as sandboxing
+from skillbench.process.running import MOST_PRINTED_BYTES, CannotStartError, Ended, Guard, run
+from skillbench.workspace.tree import remove
+
+RETRIES = 2  # enough that a blip does not cost a whole trial. Longer outages are the scheduler's to wait out
+_PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
+NETWORK_VARIABLES = (*_PROXIES, *map(str.lower, _PROXIES), "SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS")
+_PACKAGE = Path(__file__).resolve().parents[1]
+_SECONDS_FOR_VERSION = 60
+
+
+@dataclass(frozen=True)
+class Scratch:
+    """A trial's folders outside its workspace. Commands may write in `shell` alone, which the CLI takes no cue from."""
+
+    root: Path
+
+    @property
+    def home(self) -> Path:
+        return self.root / "home"
+
+    @property
+    def config(self) -> Path:
+        return self.root / "config"
+
+    @property
+    def temporary(self) -> Path:
+        return self.root / "t"  # short, since sockets are made in it and their paths have a limit
+
+    @property
+    def shell(self) -> Path:
+        return self.root / "user"
+
+    def write(self, name: str, text: str) -> str:
+        path = self.config / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8", errors="replace")
+        return str(path)
+
+    def variables(self) -> dict[str, str]:
+        """The CLI's own, built up from nothing."""
+        passed = {name: os.environ[name] for name in (*NETWORK_VARIABLES, "SYSTEMROOT") if name in os.environ}
+        homes = dict.fromkeys(("HOME", "USERPROFILE"), str(self.home))
+        return {**passed, **homes, "PATH": _path(), "TMPDIR": str(self.temporary), "LANG": "C.UTF-8"}
+
+    def shell_variables(self) -> dict[str, str]:
+        """Those of the agent's commands, which find the same Python and git identity as the checks do."""
+        return {
+            **sandboxing.GIT_VARIABLES,
+            **dict.fromkeys(("HOME", "TMPDIR"), str(self.shell)),
+            "PATH": os.pathsep.join([str(Path(sys.executable).parent), _path()]),
+            "PYTHONDONTWRITEBYTECODE": "1",
+        }
+
+    def fault_hook(self) -> dict[str, object]:
+        """Refuses the first tool call, in the form that both CLIs read. `mkdir` succeeds once, even in a race."""
+        script = f'mkdir "$0.done" 2>/dev/null || exit 0\necho "{INJECTED_FAULT}" >&2\nexit 2\n'
+        return {"hooks": [{"type": "command", "command": shlex.join(["sh", self.write("tool.sh", script)])}]}
+
+
+@contextmanager
+def scratch_folders() -> Iterator[Scratch]:
+    scratch = Scratch(Path(tempfile.mkdtemp()).resolve())
+    try:
+        for folder in (scratch.home, scratch.config, scratch.temporary, scratch.shell):
+            folder.mkdir()
+        yield scratch
+    finally:
+        remove(scratch.root)
+
+
+@dataclass(frozen=True)
+class Cli:
+    agent: str
+    command: str
+    package: str  # on npm
+    sandbox_needs: tuple[str, ...] = ()  # on Linux, beside bubblewrap
+
+    def find(self, sandbox: Sandbox) -> Program:
+        if not (path := shutil.which(self.command, path=_path())):
+            raise SkillbenchError(self._missing)
+        _require_sandbox(self, sandbox, _path())
+        return Program(name=self.agent, version=_version(path))
+
+    @property
+    def _missing(self) -> str:
+        return f"The {self.agent} agent needs `{self.command}` on PATH. To install it: npm install -g {self.package}"
+
+    @property
+    def path(self) -> Path:
+        if not (path := shutil.which(self.command, path=_path())):
+            raise CannotStartError(self._missing)
+        return Path(path)
+
+    async def run(
+        self,
+        arguments: Sequence[str],
+        job: Job,
+        root: Path,
+        variables: Mapping[str, str],
+        prompt: str,
+        guard: Guard,
+        output: Path | None = None,
+    ) -> Ended:
+        """With `output`, what it prints goes to that file, where `guard` can read it."""
+        redirect = ["sh", "-c", 'exec "$@" > "$0"', str(output)] if output else []
+        # The CLIs run git outside their sandbox, and a repository's configuration can make git run any program.
+        no_repository = {"GIT_DIR": os.devnull} if job.sandbox.enabled else {}
+        return await run(
+            [*redirect, str(self.path), *arguments],
+            folder=root,
+            variables={**variables, **no_repository},
+            seconds=job.seconds,
+            stdin=prompt,
+            kept_bytes=MOST_PRINTED_BYTES,
+            guard=guard,
+        )
+
+
+def readable_folders(sandbox: Sandbox) -> list[Path]:
+    """Beside the system's."""
+    return _folders(sys.prefix, sys.base_prefix, *sandbox.readable)
+
+
+def hidden_folders(sandbox: Sandbox) -> list[Path]:
+    """The folder for temporary files holds the other trials."""
+    hidden = _folders(*sandbox.hidden, Path.home(), _PACKAGE, tempfile.gettempdir())
+    return [each for each in hidden if each != each.parent and each not in readable_folders(sandbox)]
+
+
+def _folders(*paths: str | Path) -> list[Path]:
+    return sorted({Path(each).resolve() for each in paths if Path(each).is_dir()})
+
+
+def _path() -> str:
+    """A relative entry would find a stranger's programs in the workspace."""
+    return os.pathsep.join(filter(os.path.isabs, os.environ.get("PATH", os.defpath).split(os.pathsep)))
+
+
+@cache
+def _require_sandbox(cli: Cli, sandbox: Sandbox, path: str) -> None:
+    sandboxing.require(sandbox)
+    for program in cli.sandbox_needs if sandbox.enabled else ():
+        if not shutil.which(program, path=path):
+            raise SkillbenchError(
+                f"The {cli.agent} agent's sandbox needs {program} (on Debian and Ubuntu: apt install {program}). "
+                "Pass --no-sandbox to do without it, if you trust the skill, the suite and the model."
+            )
+
+
+@cache
+def _version(path: str) -> str:
+    with scratch_folders() as scratch:
+        try:
+            done = subprocess.run(
+                [path, "--version"],
+                cwd=scratch.shell,
+                env=scratch.variables(),
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=_SECONDS_FOR_VERSION,
+                check=False,
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise SkillbenchError(f"`{path} --version` failed: {error}.") from error
+    found = re.search(r"\d+\.\d+\S*", done.stdout.decode(errors="replace"))
+    if done.returncode != 0 or not found:
+        said = shorten((done.stderr + done.stdout).decode(errors="replace"), 300)
+        raise SkillbenchError(f"`{path} --version` gave no version. Install it again. It said: {said or 'nothing'}")
+    return found[0]

@@ -1,0 +1,191 @@
+"""Reads Codex's session log. Its events on standard output leave out refused calls, turns and what it loaded."""
+
+import json
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from skillbench.agents.base import Job
+from skillbench.agents.cli_outcome import UNEXPECTED_SHAPE, Account, Event, events_in, foreign, out_of_turns, text_of
+from skillbench.core.calls import Reply, Usage, total_usage
+from skillbench.core.failures import Failure
+from skillbench.core.work import Step
+from skillbench.providers.faults import from_status
+
+_CALLS = ("function_call", "custom_tool_call")
+_OUTPUTS = ("function_call_output", "custom_tool_call_output")
+_WAITS = ("wait", "write_stdin")  # these go on with an earlier call
+_FAULTS = {
+    "context_window_exceeded": Failure.CONTEXT_LENGTH_EXCEEDED,
+    "usage_limit_exceeded": Failure.ACCESS_DENIED,
+    "unauthorized": Failure.ACCESS_DENIED,
+    "bad_request": Failure.REQUEST_REJECTED,
+    "cyber_policy": Failure.REFUSED,
+    "reason: max_output_tokens": Failure.CUT_OFF,
+    "reason: content_filter": Failure.REFUSED,
+}
+_WENT_WELL = re.compile(r"Script (completed|running)|Chunk ID|Wall time|Exit code: 0|Plan updated|\[input_image|\{")
+_STILL_RUNNING = re.compile(r'(?:"session_id":|^Process running with session ID )(\d+)', re.M)
+_EXITED_BADLY = re.compile(r'(?:"exit_code":|^Process exited with code )-?[1-9]', re.M)
+_SCRIPTED_TOOL = re.compile(r"\btools\.(\w+)\(")
+_NAMED_SKILL = re.compile(r"<skill>\s*<name>.*?</name>\s*<path>(.*?)</path>")
+
+
+def instructions_in(root: Path) -> list[str]:
+    paths = (root / name for name in ("AGENTS.override.md", "AGENTS.md"))
+    return [path.read_bytes().decode(errors="replace") for path in paths if path.is_file()]
+
+
+def is_out_of_turns(log: str, most: int) -> bool:
+    """Whether the last allowed reply's calls have been carried out, or a further reply has come."""
+    turns = open_calls = 0
+    is_answered = False
+    for event in events_in(log):
+        kind = event["payload"].get("type") if isinstance(event.get("payload"), dict) else None
+        if event.get("type") == "token_usage_record":
+            turns, is_answered = turns + 1, False
+        open_calls += (kind in _CALLS) - (kind in _OUTPUTS)
+        is_answered |= kind in _OUTPUTS
+    return turns > most or (turns == most and is_answered and not open_calls)
+
+
+def is_told_to_wait(output: str) -> bool:
+    last = [{}, *events_in(output)][-1]
+    return last.get("type") == "error" and bool(re.search(r"\b(429|503)\b", str(last.get("message"))))
+
+
+def read_account(output: str, log: str, job: Job, root: Path, instructions: Sequence[str]) -> Account:
+    reader = _Reader(root, instructions)
+    account = reader.account
+    try:
+        for event in events_in(log):
+            reader.read(event["type"], event["payload"])
+        for event in events_in(output):
+            if event["type"] == "error":
+                account.retried = event["message"]
+        reader.finish()
+    except UNEXPECTED_SHAPE as error:
+        account.unreadable = repr(error)
+    if is_out_of_turns(log, job.max_turns):
+        account.ending = out_of_turns(job)
+    return account
+
+
+class _Reader:
+    def __init__(self, root: Path, instructions: Sequence[str]) -> None:
+        self.account = Account()
+        self._root = root
+        self._instructions = instructions
+        self._open: dict[str, tuple[Step, int]] = {}  # each call that has no output yet, and the steps before it
+        self._running: dict[str, int] = {}  # the place of each command that outlasted its call, by its process
+
+    def read(self, kind: str, payload: Event) -> None:
+        account = self.account
+        match kind, payload:
+            case "world_state", {"state": state}:
+                account.leaks = [*(account.leaks or ()), *_leaks(state, self._root, self._instructions)]
+            case "token_usage_record", {"usage": usage}:
+                account.turns, account.model = account.turns + 1, payload.get("model")
+                account.raw_usage.append(usage)
+            case "event_msg", {"type": "item_completed", "item": item}:
+                self._completed(item)
+            case "event_msg", {"type": "task_complete"}:
+                error = payload.get("error")
+                account.ending = _fault(error) if error else Reply(text=payload["last_agent_message"] or "")
+            case "response_item", _:
+                self._item(payload)
+
+    def finish(self) -> None:
+        account = self.account
+        account.steps += [step for step, _ in self._open.values()]
+        account.usage = total_usage(map(_usage, account.raw_usage)) if account.turns else None
+        if not account.turns and any(step.text for step in account.steps if step.tool != "skill"):
+            account.turns = 1  # a server that reports no usage leaves no record of its replies
+
+    def _item(self, item: Event) -> None:
+        steps = self.account.steps
+        if item["type"] in _CALLS:
+            self._open[item["call_id"]] = (_call(item), len(steps))
+        elif item["type"] in _OUTPUTS and item["call_id"] in self._open:
+            self._answered(*self._open.pop(item["call_id"]), text_of(item["output"]))
+        elif item.get("role") == "user" and (found := _NAMED_SKILL.match(text_of(item["content"]))):
+            steps.append(Step(tool="skill", text=Path(found[1]).parent.name))  # the prompt said $NAME
+
+    def _answered(self, call: Step, before: int, output: str) -> None:
+        """A command or a patch has a step of its own once it has ended, unless it was refused."""
+        steps = self.account.steps
+        done = [step for step in steps[before:] if step.tool]
+        was_refused = not _WENT_WELL.match(output)
+        is_new = not done and call.tool not in _WAITS and not output.startswith("Script running")
+        if is_new or (was_refused and not any(step.failed for step in done)):
+            if found := _STILL_RUNNING.search(output):
+                self._running[found[1]] = len(steps)
+            failed = was_refused or bool(_EXITED_BADLY.search(output))
+            steps.append(call.model_copy(update={"output": output, "failed": failed}))
+
+    def _completed(self, item: Event) -> None:
+        place = self._running.pop(item.get("process_id", ""), None)
+        if place is None:
+            self.account.steps += _steps(item)
+        else:
+            [self.account.steps[place]] = _steps(item)
+
+
+def _call(item: Event) -> Step:
+    """Most models reach their tools through a script, which is named here after the first that it calls."""
+    text = item.get("input") or item.get("arguments") or ""
+    found = _SCRIPTED_TOOL.search(text) if item["name"] == "exec" else None
+    return Step(tool=found[1] if found else item["name"], text=text)
+
+
+def _steps(item: Event) -> Iterator[Step]:
+    failed = item.get("status", "completed") != "completed"
+    if item["type"] == "AgentMessage" and (text := text_of(item["content"])).strip():
+        yield Step(text=text)
+    elif item["type"] == "CommandExecution":
+        words = item["command"]
+        command = words[2] if words[1:2] in (["-c"], ["-lc"]) else shlex.join(words)
+        yield Step(tool="exec_command", text=command, output=item.get("aggregated_output") or "", failed=failed)
+    elif item["type"] == "FileChange":
+        output = (item.get("stdout") or "") + (item.get("stderr") or "")
+        yield Step(
+            tool="apply_patch", text=json.dumps(item["changes"], ensure_ascii=False), output=output, failed=failed
+        )
+
+
+def _fault(error: Event) -> Reply:
+    said, kind = error["message"], str(error.get("codex_error_info"))
+    if status := re.search(r"'http_status_code': ([45]\d\d)", kind):
+        return from_status(int(status[1]), re.sub(r"^unexpected status [^:]*: |, url: .*", "", said), {}, set())
+    if said.startswith("{"):  # it passes the body of a 400 on as it is
+        return from_status(400, said, {}, set())
+    known = (failure for sign, failure in _FAULTS.items() if sign == kind or said.endswith(sign))
+    return Reply(failure=next(known, Failure.PROVIDER_ERROR), detail=said)
+
+
+def _usage(raw: Event) -> Usage:
+    return Usage(
+        input_tokens=raw["input_tokens"],
+        output_tokens=raw["output_tokens"],
+        cache_read_tokens=raw.get("cached_input_tokens", 0),
+        cache_write_tokens=raw.get("cache_write_input_tokens", 0),
+    )
+
+
+def _leaks(state: Event, root: Path, instructions: Sequence[str]) -> Iterator[str]:
+    listing = (state.get("host_skills") or {}).get("body") or ""
+    roots = dict(re.findall(r"^- `(r\d+)` = `(.*)`$", listing, re.M))
+    for name, path in re.findall(r"^- ([^`\n]+?): .*\(file: (.*)\)$", listing, re.M):
+        top, _, rest = path.partition("/")
+        yield from (f"the skill {name} ({each})" for each in foreign([f"{roots.get(top, top)}/{rest}"], root))
+    loaded = ((state.get("agents_md") or {}).get("text") or "").strip()
+    # It cuts a long file short, perhaps within a character.
+    if loaded and not any(loaded.rstrip("\ufffd") in text for text in instructions):
+        yield f"instructions that begin {loaded[:60]!r}"
+    if state.get("plugins_instructions") or state.get("apps_instructions"):
+        yield "plugins or apps"
+    if state.get("managed_developer_instructions"):
+        yield "this machine's managed instructions"
+    tools = [*(state.get("tools") or ()), *(state.get("top_level_tools") or ())]
+    yield from (f"the MCP server {name}" for name in tools if name.startswith("mcp__"))

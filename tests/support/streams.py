@@ -1,0 +1,98 @@
+"""Streamed /v1/messages and /v1/responses for the fake server, which is what the agent CLIs speak."""
+
+import json
+
+from tests.support.server import HANG, RESET, Call, Raw, Say
+
+
+class StreamedCall(Call):
+    """The CLIs spread their instructions over many blocks, so `system` and `text` are both the whole request."""
+
+    @property
+    def system(self):
+        return json.dumps(self.body, ensure_ascii=False)
+
+    text = system
+    is_judge = False
+
+    @property
+    def turn(self):
+        return 1 + len(self.results)
+
+    @property
+    def results(self):
+        if self.protocol == "responses":
+            return [
+                _text(each["output"]) for each in self.body["input"] if each.get("type", "").endswith("call_output")
+            ]
+        return [_text(each) for each in super().results]
+
+
+def _text(content):
+    return content if isinstance(content, str) else "\n".join(block.get("text", "") for block in content)
+
+
+def serve_streams(server):
+    """From now on `server.answer` answers streamed requests too."""
+
+    def route(method, path, headers, data):
+        protocol = {"/v1/messages": "anthropic", "/v1/responses": "responses"}.get(path.partition("?")[0])
+        if method != "POST" or not protocol or not (body := json.loads(data)).get("stream"):
+            return None
+        call = StreamedCall(protocol, body, {name.lower(): value for name, value in headers.items()})
+        server.calls.append(call)
+        reply = server.answer(call)
+        reply = Say(reply) if isinstance(reply, str) else reply
+        if reply is HANG:
+            server.closing.wait()
+        if not isinstance(reply, Say):
+            return reply or RESET
+        server.closing.wait(reply.delay)
+        events = (_messages if protocol == "anthropic" else _responses)(reply, call)
+        stream = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
+        return Raw(stream, headers={"content-type": "text/event-stream"})
+
+    server.routes = route
+    return server
+
+
+def _messages(say, call):
+    usage = {"input_tokens": say.usage[0] - say.cached_tokens, "cache_read_input_tokens": say.cached_tokens}
+    message = {"id": f"msg_{call.turn}", "type": "message", "role": "assistant", "model": say.model or call.model}
+    yield {"type": "message_start", "message": {**message, "content": [], "usage": {**usage, "output_tokens": 1}}}
+    blocks = [({"type": "text", "text": ""}, {"type": "text_delta", "text": say.text})] if say.text else []
+    for number, (name, arguments) in enumerate(say.calls):
+        block = {"type": "tool_use", "id": f"use_{call.turn}_{number}", "name": name, "input": {}}
+        blocks.append((block, {"type": "input_json_delta", "partial_json": json.dumps(arguments)}))
+    for index, (block, delta) in enumerate(blocks):
+        yield {"type": "content_block_start", "index": index, "content_block": block}
+        yield {"type": "content_block_delta", "index": index, "delta": delta}
+        yield {"type": "content_block_stop", "index": index}
+    reason = {"stop": "tool_use" if say.calls else "end_turn", "length": "max_tokens"}.get(say.ending, say.ending)
+    yield {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": {"output_tokens": say.usage[1]}}
+    yield {"type": "message_stop"}
+
+
+def _responses(say, call):
+    response = {"id": f"resp_{call.turn}", "model": say.model or call.model}
+    yield {"type": "response.created", "response": response}
+    content = [{"type": "output_text", "text": say.text}]
+    items = [{"type": "message", "role": "assistant", "id": f"msg_{call.turn}", "content": content}] * bool(say.text)
+    for number, (name, arguments) in enumerate(say.calls):
+        named = {"name": name, "call_id": f"call_{call.turn}_{number}"}
+        if isinstance(arguments, str):
+            items.append({"type": "custom_tool_call", "input": arguments, **named})
+        else:
+            items.append({"type": "function_call", "arguments": json.dumps(arguments), **named})
+    yield from ({"type": "response.output_item.done", "item": item} for item in items)
+    usage = {
+        "input_tokens": say.usage[0],
+        "input_tokens_details": {"cached_tokens": say.cached_tokens},
+        "output_tokens": say.usage[1],
+        "total_tokens": sum(say.usage),
+    }
+    if say.ending == "stop":
+        yield {"type": "response.completed", "response": {**response, "usage": usage}}
+    else:
+        details = {"reason": {"length": "max_output_tokens", "refusal": "content_filter"}[say.ending]}
+        yield {"type": "response.incomplete", "response": {**response, "usage": usage, "incomplete_details": details}}
