@@ -1,6 +1,7 @@
 """The one run loop: sample each study to its next look, and go on until its rule has decided."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
@@ -8,7 +9,7 @@ from skillbench.analysis.rule import decide_study, schedule
 from skillbench.core.errors import SkillbenchError
 from skillbench.core.events import Watcher
 from skillbench.core.experiment import Experiment, Limits, Slot
-from skillbench.core.records import Journal, Records
+from skillbench.core.records import Charge, Journal, Records
 from skillbench.core.text import count
 from skillbench.engine.batching.desk import Desk
 from skillbench.engine.batching.prefetch import Prefetch, left_running
@@ -21,6 +22,7 @@ from skillbench.engine.judging import Judging
 from skillbench.engine.ledger import Ledger
 from skillbench.engine.loop import run_to_end
 from skillbench.engine.readiness import Needs
+from skillbench.engine.room import Place, Room
 from skillbench.engine.sampling import Sampling
 from skillbench.engine.staleness import stale_answers, stale_grades
 from skillbench.engine.vetting import Vetting
@@ -57,21 +59,24 @@ class _Scheduler:
         self._grading = Grading(experiment.panel, judging, inspecting)
         to_vet = experiment.judges if experiment.panel.check else ()
         self._vetting = Vetting(judging, to_vet, self._control_charges, self._records.journal.vetted)
-        # A job answers and then grades, one call at a time, so the number of jobs bounds the calls in flight.
-        self._room = asyncio.Semaphore(board.limits.concurrency)
+        self._room = Room(board.limits)
 
     async def run(self) -> None:
         self._mention_other_batches()
         if objection := await self._vetting.before_grading():
             self.board.halt.pull(objection.message, objection.exit_code)
             return
+        first_looks = [
+            list(study.slots(position, schedule(study.rule, len(study.suite.cases))[0].repeats))
+            for position, study in enumerate(self._experiment.studies)
+        ]
         if self._prefetch and self._desk:
-            await self._fetch_first_looks(self._prefetch)
+            await self._fetch_first_looks(self._prefetch, first_looks)
             if self.board.halt.stop and self._desk.still_out:
                 return
-        async with asyncio.TaskGroup() as studies:
-            for position in range(len(self._experiment.studies)):
-                studies.create_task(self._run_study(position))
+        for position, slots in enumerate(first_looks):
+            self.board.watcher.sampling(position, len(slots))
+        await self._run_studies()
         if self._desk and not (self.board.halt.stop and self._desk.still_out):
             self._desk.strike_taken()
 
@@ -98,17 +103,22 @@ class _Scheduler:
             for run in sorted({file.run.name for file in files if file.is_out} - {self._folder.path.name}):
                 self.board.watcher.noted(f"Run {run} has a batch pending. `skillbench resume {run}` collects it.")
 
-    async def _fetch_first_looks(self, prefetch: Prefetch) -> None:
+    async def _fetch_first_looks(self, prefetch: Prefetch, by_study: list[list[Slot]]) -> None:
         """For all studies together, so that the run waits for one batch of answers and one of grades."""
-        by_study = [
-            list(study.slots(position, schedule(study.rule, len(study.suite.cases))[0].repeats))
-            for position, study in enumerate(self._experiment.studies)
-        ]
         slots = [slot for each in by_study for slot in each]
         await prefetch.answers(slots)
         stale = [slot for each in by_study if each for slot in self._discard_stale_answers(each)]
         await prefetch.answers(stale, since=datetime.now(UTC))
         await prefetch.grades(slots)
+
+    async def _run_studies(self) -> None:
+        positions = range(len(self._experiment.studies))
+        # A study may wait a day for a batch, so then none waits for another.
+        turns = asyncio.Semaphore(len(positions) if self._desk else self._room.most_studies)
+        async with asyncio.TaskGroup() as studies:
+            for position in positions:
+                await turns.acquire()
+                studies.create_task(self._run_study(position)).add_done_callback(lambda _: turns.release())
 
     async def _run_study(self, position: int) -> None:
         study, sampled = self._experiment.studies[position], 0
@@ -165,19 +175,33 @@ class _Scheduler:
         if self._prefetch:
             await self._prefetch.answers(slots, since)
             await self._prefetch.grades(slots, since)
-        async with asyncio.TaskGroup() as jobs:
-            for slot in slots:
-                await self._room.acquire()
-                jobs.create_task(self._job(slot, since)).add_done_callback(lambda _: self._room.release())
+        lanes: dict[str, list[Slot]] = defaultdict(list)
+        for slot in slots:
+            lanes[self._room.lane_of(self._ledger.arm(slot).model)].append(slot)
+
+        async def feed(lane: str) -> None:
+            for slot in lanes[lane]:
+                place = await self._room.enter(lane)
+                jobs.create_task(self._job(slot, since, place)).add_done_callback(place.leave)
                 # Studies take turns, so that one whose calls all fail is not taken for an outage.
                 await asyncio.sleep(0)
 
-    async def _job(self, slot: Slot, since: datetime | None) -> None:
+        async with asyncio.TaskGroup() as jobs:
+            for lane in lanes:
+                jobs.create_task(feed(lane))
+
+    async def _job(self, slot: Slot, since: datetime | None, place: Place) -> None:
         try:
             if self._ledger.lacks_answer(slot):
                 if first_call := self._sampling.first_call(slot, since):
-                    await self._wait_outside(first_call)
+                    await place.wait_outside(first_call)
+                failed = self._records.trials.get(slot)
                 await self._sampling.trial(slot, since)
+                if failed and failed.answered:
+                    self._control_charges.append(
+                        Charge(usage=failed.usage, cost_usd=failed.cost_usd, calls=failed.calls)
+                    )
+            place.leave_lane()
             trial, sheet = self._records.trials[slot], self._records.sheet(slot)
             if sheet is None or not sheet.is_final:
                 earlier = self._records.sheets.get(slot)
@@ -190,9 +214,3 @@ class _Scheduler:
             self.board.halt.pull(str(error), error.exit_code)
             return
         self.board.watcher.graded(trial, sheet)
-
-    async def _wait_outside(self, event: asyncio.Event) -> None:
-        """Another job has this one's place meanwhile."""
-        self._room.release()
-        await event.wait()
-        await self._room.acquire()
