@@ -18,6 +18,7 @@ from skillbench.providers import caching, faults
 from skillbench.providers.base import CONNECT_SECONDS, Access
 
 _SMALLEST_OLLAMA_CONTEXT = 2000
+_NO_ADMIN_KEY: openai.RequestOptions = {"security": {"bearer_auth": True}}
 
 
 # The SDK does not validate replies, so the parts that we rely on are checked here.
@@ -85,13 +86,13 @@ class OpenAIProvider:
     async def complete(self, request: Request, without: Set[Feature]) -> Reply:
         arguments, sent = self._arguments(request, without)
         try:
-            raw = await self._client.chat.completions.with_raw_response.create(**arguments)
-            body = (await raw.http_response.aread()).decode(errors="replace")
+            # `chat.completions.create` would walk the request against its types, for a sixth more CPU.
+            body = await self._client.post("/chat/completions", body=arguments, cast_to=bytes, options=_NO_ADMIN_KEY)
         except openai.APIStatusError as error:
             return faults.from_status(error.status_code, error.response.text, error.response.headers, sent)
         except openai.APIError as error:
             return faults.from_connection(error)
-        return self._read(request, body, sent)
+        return self._read(request, body.decode(errors="replace"), sent)
 
     def _read(self, request: Request, body: str, sent: Set[Feature]) -> Reply:
         try:
