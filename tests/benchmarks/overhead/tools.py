@@ -55,7 +55,8 @@ class Promptfoo(Tool):
 
     def prepare(self, workload: Workload, folder: Path) -> list[str]:
         prefix = {"openai": "openai:chat", "anthropic": "anthropic:messages"}[self.protocol]
-        model, judge = (f"{prefix}:{each}" for each in MODELS[self.protocol])
+        # Without a label, its Anthropic provider keeps no cache on disk.
+        model, judge = ({"id": f"{prefix}:{each}", "label": each} for each in MODELS[self.protocol])
         question = {"role": "user", "content": "{{question}}"}
         (folder / "baseline.json").write_text(json.dumps([question]))
         (folder / "skill.json").write_text(json.dumps([{"role": "system", "content": skill_text(0)}, question]))
@@ -90,7 +91,8 @@ class Inspect(Tool):
         (folder / "workload.json").write_text(json.dumps(given | {"matches": [WORD, "2027"]}))
         model, judge = (f"{self.protocol}/{each}" for each in MODELS[self.protocol])
         settings = {"responses_api": False} if self.protocol == "openai" else {"streaming": False}
-        grader = {"model": judge, "model_args": settings, "cache": True, "max_connections": IN_FLIGHT}
+        config = {"cache": True, "max_connections": IN_FLIGHT, "max_tokens": 4096}
+        grader = {"model": judge, "model_args": settings, **config}
         return [
             *(
                 self.program,
@@ -104,7 +106,7 @@ class Inspect(Tool):
             *(f"-M{name}={json.dumps(value)}" for name, value in settings.items()),
             # Both arms run at once. A sample makes one call at a time, so samples bound the calls in flight.
             *f"--max-tasks 2 --max-samples {IN_FLIGHT // 2} --max-connections {IN_FLIGHT}".split(),
-            *f"--epochs {REPEATS} --cache --display none".split(),
+            *f"--epochs {REPEATS} --max-tokens 4096 --cache --display none".split(),
         ]
 
     def grades(self, folder: Path, environment: dict[str, str]) -> tuple[int, int]:
