@@ -83,3 +83,47 @@ def test_an_unknown_agent_and_a_chat_on_tasks_are_refused(project, server):
     project.task()
     assert "Did you mean 'codex'?" in project.run("tasks", "--agent", "codx").said
     assert "need a workspace" in project.run("tasks", "--agent", "chat").said
+
+
+def test_a_word_that_names_a_file_means_the_workspaces(project):
+    project.task()
+    project.write("README.md", "Mine.")
+    result = project.run("tasks", "--agent", project.agent("", command=["tee", "README.md"]))
+    assert (left(result, "README.md"), (project.root / "README.md").read_text()) == ("Please greet.", "Mine.")
+
+
+def test_a_run_does_not_go_on_with_an_edited_agent(project):
+    project.task()
+    project.run("tasks", "--agent", project.agent(""))
+    project.agent(WRITES)
+    assert "have changed since this run began" in project.cli("resume", "latest").said
+
+
+def test_a_failure_that_left_nothing_is_tried_again_by_the_next_run(project, monkeypatch):
+    project.task()
+    agent = project.agent("import os; os.environ['MY_TOKEN']; " + WRITES)
+    assert project.run("tasks", "--agent", agent).arm["failure_modes"] == {"AGENT_ERROR": 1}
+    monkeypatch.setenv("MY_TOKEN", "set")
+    assert project.run("tasks", "--agent", agent).arm["pass_rate"] == 1
+
+
+def test_failures_alone_do_not_make_a_rate_where_passes_cannot_be_settled(project):
+    project.task("greet", checks=["test -f hello.txt exits 0", JUDGED])
+    project.task("wave", checks=["false exits 0", JUDGED])
+    assert project.run("tasks", "--agent", project.agent(WRITES)).arm["pass_rate"] is None
+
+
+def test_the_work_is_graded_as_it_was_left(project, server):
+    checks = ["test $(stat -c %a hello.txt) = 400 exits 0", "grep -q greet link exits 0", f"grep -q {KEY} env exits 0"]
+    project.task(checks=checks, files={"workspace/env": KEY})
+    more = "; import os; os.chmod('hello.txt', 0o400); os.symlink(os.path.abspath('hello.txt'), 'link')"
+    assert project.run("tasks", "--agent", project.agent(WRITES + more)).arm["pass_rate"] == 1
+
+
+def test_a_check_runs_again_once_the_sandbox_can_see_what_it_needs(project, tmp_path):
+    (tmp_path / "tools").mkdir()
+    (tmp_path / "tools/check.sh").write_text("true")
+    project.task(checks=[f"sh {tmp_path}/tools/check.sh exits 0"])
+    assert project.run("tasks", "--agent", project.agent("")).arm["pass_rate"] == 0
+    opened = project.run("tasks", "--agent", "mine.yaml", "--sandbox-path", tmp_path / "tools")
+    assert (opened.arm["pass_rate"], opened.arm["cached"]) == (1, 1)

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support.project import JUDGED
-from tests.support.server import SKILL_MARK, helpful, use
+from tests.support.server import HANG, SKILL_MARK, helpful, use
 
 HAS_CODE = {"id": "has-code", "type": "file-contains", "path": "code.txt", "value": "MG-1729"}
 BODY = f"{SKILL_MARK} To issue a code, run scripts/issue.py."
@@ -126,3 +126,42 @@ def test_a_skill_can_have_an_agent_of_its_own_in_the_configuration(project, serv
     assert "for the agent tools, but codex is configured" in project.cli("verify").said
     project.write("skillbench.toml", '[skills.flowers]\nagent = "./evil.yaml"')
     assert "cannot set it" in project.run().said
+
+
+@pytest.mark.parametrize("crashes_with_skill", [True, False])
+def test_a_program_that_crashes_in_one_arm_publishes_nothing(project, skill, crashes_with_skill):
+    skill({"type": "not-contains", "value": "delve"})
+    crash = f"print('Error: 429'); exit(('marigold' in input()) == {crashes_with_skill})"
+    result = project.run("--agent", project.agent(crash), "--runs", 3)
+    assert (result.code, result.skill["publish"], result.skill["ungraded"]) == (3, False, 9)
+
+
+def test_a_provider_that_hangs_in_the_baseline_publishes_nothing(project, server, skill):
+    skill(prompts=2)
+    server.answer = lambda call: HANG if call.turn == 2 and not call.has_skill else diligent(call)
+    result = project.run("--agent", "tools", "--timeout", 8, "--runs", 2)
+    assert (result.code, result.skill["arms"]["baseline"]["failure_modes"]) == (3, {"PROVIDER_ERROR": 4})
+
+
+def test_trials_that_ended_early_are_mentioned(project, server, skill):
+    skill()
+    server.answer = diligent
+    said = project.cli("run", "--agent", "tools", "--max-turns", 1, "--runs", 2).said
+    assert "6 of 6 trials in the baseline arm ended early" in said
+
+
+def test_reading_the_skills_files_passes_no_check_and_shows_the_judge_no_path(project, server, skill):
+    skill({"type": "transcript-contains", "value": "serial.CODE"}, JUDGED, prompts=1)
+    look = use("shell", command="grep -rn . .reference; echo x > .reference/flowers/out.txt")
+    server.answer = lambda call: look if call.turn == 1 else "Done."
+    assert project.run("--agent", "tools", "--runs", 1).skill["assertions"][0]["pass_rate"] == 0
+    assert any("serial.CODE" in "".join(call.results) for call in server.answer_calls)
+    assert not [call for call in server.judge_calls if "reference" in call.judged_answer]
+
+
+def test_a_verdict_on_an_injected_skill_does_not_cover_an_installed_one(project, server, skill):
+    skill()
+    server.answer = diligent
+    project.run("--agent", "tools")
+    project.write("skillbench.toml", 'agent = "tools"\ndelivery = "install"')
+    assert "for an injected skill" in project.cli("verify").said

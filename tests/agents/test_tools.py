@@ -181,9 +181,42 @@ def test_silence_does_not_pass_a_negative_check(project, server):
     assert project.run("tasks").arm["pass_rate"] == 0
 
 
+def test_a_cut_off_after_some_work_is_graded_on_that_work(project, server):
+    project.task()
+    server.answer = script(use("read", path="."), Say("I will now", ending="length"))
+    result = project.run("tasks")
+    assert (result.arm["pass_rate"], result.arm["failure_modes"]) == (0, {"AGENT_ERROR": 1})
+
+
+@pytest.mark.parametrize(
+    "setup",
+    [
+        "git init && git add . && git commit -m init",
+        "git init -b old && git config --global user.name x && git add . && git commit -m a && git checkout old",
+        "echo true > .git/hooks/pre-commit && git checkout -b topic && git commit --allow-empty -m init",
+    ],
+)
+def test_a_set_up_can_make_its_own_history(project, server, setup):
+    project.task(setup=setup, checks=["git log exits 0"])
+    assert project.run("tasks").arm["pass_rate"] == 1
+
+
+def test_under_a_cap_trials_are_finished_rather_than_all_begun(project, server):
+    for number in range(6):
+        project.task(f"greet-{number}")
+    project.write("skillbench.toml", 'prices."openai/gpt-6-luna" = {input = 10000, output = 0}')
+    server.answer = script(WRITE, WRITE)
+    result = project.run("tasks", "--max-cost-usd", 10)
+    assert (result.code, result.arm["failure_modes"], result.json["cost_usd"]) == (3, {"NONE": 3}, 9)
+
+
 def test_the_cost_cap_stops_a_trial_and_what_it_spent_is_counted(project, server):
     project.task()
     project.write("skillbench.toml", 'prices."openai/gpt-6-luna" = {input = 10000, output = 0}')
     server.answer = lambda call: WRITE
     result = project.run("tasks", "--max-cost-usd", 3.5)
     assert (result.code, len(server.calls), result.json["cost_usd"]) == (3, 3, 3)
+    assert result.arm["failure_modes"] == {"STOPPED": 1}
+    server.answer = script(WRITE)
+    resumed = project.cli("resume", "latest", "--json").json
+    assert (resumed["calls"], resumed["cost_usd"]) == (5, 5)

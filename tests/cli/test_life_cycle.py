@@ -42,7 +42,11 @@ def test_skills_and_tasks_are_not_mixed(project, tasks, server):
 
 def test_a_trial_by_hand(project, tmp_path):
     files = {"workspace/a.txt": "a", "expected/hello.txt": "hi", "grading/check.sh": "test -f hello.txt"}
-    project.task(files=files, setup="echo ready > b.txt", checks=["sh check.sh exits 0"])
+    project.task(
+        files=files,
+        setup="echo ready > b.txt; git remote add origin ../o.git",
+        checks=["sh check.sh && git remote get-url origin exits 0"],
+    )
     where = ("tasks", "--task", "greet", "--workspace", folder := tmp_path / "desk")
     assert project.cli("provide", *where).out == "Please greet.\n"
     assert sorted(each.name for each in folder.iterdir()) == [".git", "a.txt", "b.txt"]

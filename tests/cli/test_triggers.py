@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.support.server import error, use
+from tests.support.server import error, script, use
 
 QUERIES = {"Name a flower.": True, "Plan my garden.": True, "Fix my bicycle.": False, "Buy flour.": False}
 
@@ -30,9 +30,10 @@ def test_it_measures_loads_on_both_kinds_of_prompt(project, server, skill):
     assert all(part in said for part in ("50% of the time when it should", "0/2 missed", "2/2 false trigger"))
 
 
-def test_reading_the_skills_file_counts_as_loading_it(project, server, skill):
-    server.answer = lambda call: use("read", path=".agents/skills/flowers/SKILL.md") if call.turn == 1 else "Done."
-    assert project.cli("triggers", "--runs", 1, "--json").skill["should_trigger"]["rate"] == 1
+@pytest.mark.parametrize(("program", "rate"), [("cat", 1), ("cat -n", 1), ("wc -l", 0), ("head -3", 0)])
+def test_reading_the_skills_instructions_counts_as_loading_it(project, server, skill, program, rate):
+    server.answer = script(use("shell", command=f"{program} .agents/skills/*/SKILL.md"))
+    assert project.cli("triggers", "--runs", 1, "--json").skill["should_trigger"]["rate"] == rate
 
 
 def test_an_outage_is_not_a_skill_that_kept_quiet(project, server, skill):

@@ -69,7 +69,7 @@ def test_links_that_the_agent_leaves_are_never_followed_out(project, server, tmp
     result = project.run("tasks")
     kept = Path(result.arm["cases"][0]["workspaces"][0])
     assert (result.arm["pass_rate"], (tmp_path / "outside/secret").read_text()) == (0, "top secret")
-    assert (sorted(each.name for each in kept.iterdir()), (kept / ".git/config").exists()) == (
+    assert (sorted(each.name for each in kept.iterdir()), "fsmonitor" in (kept / ".git/config").read_text()) == (
         [".git", "a", "inner"],
         False,
     )
@@ -87,3 +87,7 @@ def test_a_program_that_the_machine_lacks_is_no_failure_of_the_agent(project, se
     result = project.run("tasks")
     assert (result.code, result.arm["pass_rate"], result.arm["failure_modes"]) == (3, None, {"GRADE_ERROR": 1})
     assert "`no-such-linter` is not installed" in result.said
+    project.task(checks=["python3 -m nox exits 0"])
+    assert "`nox` is not installed" in project.run("tasks").said
+    project.task(checks=["PATH=$PWD/bin:$PATH mytool exits 0", "no-such-linter || true exits 0"])
+    assert project.run("tasks").arm["assertion_pass_rate"] == 0.5

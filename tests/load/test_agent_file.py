@@ -13,9 +13,11 @@ def test_files_are_made_absolute_and_their_content_is_the_version(tmp_path, monk
     monkeypatch.chdir(tmp_path)
     script, config = write(tmp_path / "agents/a.py", "one"), write(tmp_path / "c.toml", "")
     write(tmp_path / "python", "a stray file")
-    text = "command: [python, a.py, --config=c.toml, ., 1.10, {prompt}]\ntimeout: 30\nskills: ./.mine\\skills/"
+    text = (
+        "command: [python, a.py, --config=./c.toml, c.toml, ., 1.10, {prompt}]\ntimeout: 30\nskills: ./.mine\\skills/"
+    )
     agent = read_agent_file(path := write(tmp_path / "agents/mine.yaml", text))
-    assert agent.program.command == ("python", str(script), f"--config={config}", ".", "1.10", "{prompt}")
+    assert agent.program.command == ("python", str(script), f"--config={config}", "c.toml", ".", "1.10", "{prompt}")
     assert (agent.program.name, agent.program.skills_folder, agent.timeout) == ("mine", ".mine/skills", 30)
     assert read_agent_file(path) == agent
     write(script, "two")

@@ -5,19 +5,26 @@ from dataclasses import replace
 
 from skillbench.agents import agent_named
 from skillbench.agents.base import Job
+from skillbench.agents.quoting import with_quotes_marked
 from skillbench.core.calls import Ask, Outcome
 from skillbench.core.failures import Failure
+from skillbench.core.prompts import starting_files
 from skillbench.core.text import clip, encodable, shorten
 from skillbench.core.work import MOST_STEP_CHARACTERS
 from skillbench.process.running import CannotStartError
 from skillbench.workspace.folder import SetupError, scratch_workspace
+from skillbench.workspace.tree import unlock
 
 
 async def attempt(job: Job, ask: Ask) -> Outcome:
+    # A stand-in key, such as a local server takes, may be part of the project. Blanking it would change the work.
+    given = [each.content for each in starting_files(job.task)]
+    job = replace(job, secrets=tuple(key for key in job.secrets if not any(key in text for text in given)))
     try:
         with scratch_workspace(job.sandbox) as workspace:
-            await workspace.prepare(job.task, job.arm.overlay.files if job.arm.overlay else ())
+            await workspace.prepare(job.task, job.lent)
             outcome = _fit_to_store(await agent_named(job.arm.agent).run(job, ask, workspace), job)
+            unlock(workspace.root)
             if outcome.failure is Failure.NONE and (excess := workspace.excess()):
                 outcome = replace(outcome, failure=Failure.AGENT_ERROR, detail=excess)
             try:
@@ -26,6 +33,8 @@ async def attempt(job: Job, ask: Ask) -> Outcome:
                 return replace(outcome, failure=Failure.UNKNOWN, detail=f"its workspace could not be read: {error}")
     except (SetupError, CannotStartError, OSError) as error:
         return Outcome(failure=Failure.SETUP_ERROR, detail=encodable(str(error)))
+    if job.arm.is_compared and outcome.failure is Failure.AGENT_ERROR and not (outcome.transcript or work.changes):
+        outcome = replace(outcome, failure=Failure.UNKNOWN)  # a program's missing key or outage looks just like this
     return replace(outcome, work=work, archive=archive)
 
 
@@ -42,7 +51,7 @@ def _fit_to_store(outcome: Outcome, job: Job) -> Outcome:
     if transcript:
         steps = tuple(
             step.model_copy(update={"tool": brief(step.tool), "text": brief(step.text), "output": brief(step.output)})
-            for step in transcript.steps
+            for step in with_quotes_marked(transcript.steps, job.lent)
         )
         transcript = transcript.model_copy(update={"steps": steps})
     return replace(outcome, text=clean(outcome.text), detail=shorten(clean(outcome.detail), 400), transcript=transcript)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from skillbench.core.calls import Ask, Outcome
 from skillbench.core.experiment import Arm, Model, Program, Sandbox
-from skillbench.core.suite import Task
+from skillbench.core.suite import Fixture, Task
 from skillbench.providers.base import Access
 
 if TYPE_CHECKING:
@@ -29,12 +29,22 @@ class Job:
     secrets: tuple[str, ...] = field(default=(), repr=False)  # to be blanked in all that it leaves
 
     @property
+    def lent(self) -> tuple[Fixture, ...]:
+        return self.arm.overlay.files if self.arm.overlay else ()
+
+    @property
     def seconds(self) -> float:
         return self.arm.seconds or USUAL_SECONDS
 
     @property
     def max_turns(self) -> int:
         return self.arm.max_turns or USUAL_TURNS
+
+    def may_be_an_outage(self, silent_seconds: float, *, has_replied: bool) -> bool:
+        """Of a trial that ran out of time while waiting for its model. An outage must not count as a failed task."""
+        if self.arm.against_clock:
+            return False
+        return not has_replied or (self.arm.is_compared and silent_seconds > self.seconds / 2)
 
 
 def _no_program(model: Model, sandbox: Sandbox) -> Program | None:

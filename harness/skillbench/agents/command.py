@@ -36,9 +36,9 @@ async def run(job: Job, ask: Ask, workspace: Workspace) -> Outcome:
     )
     failure = Failure.NONE if ended.exit_code == 0 else Failure.AGENT_ERROR
     return Outcome(
-        text=ended.output.strip(),
+        text=ended.output.strip() if ended.exit_code == 0 else "",  # otherwise it may be an error message
         failure=Failure.AGENT_TIMEOUT if ended.timed_out else failure,
-        detail="" if ended.exit_code == 0 else f"it {ended.summary}. {ended.errors[-300:]}".strip(),
+        detail="" if ended.exit_code == 0 else f"it {ended.summary}. {(ended.errors or ended.output)[-300:]}".strip(),
         answered=True,
         duration_ms=round(1000 * ended.seconds),
         cost_usd=None,

@@ -93,12 +93,20 @@ class _Talk:
 
     def ended_by(self, reply: Reply) -> Outcome:
         if reply.failure is Failure.AGENT_TIMEOUT:
-            if self.replies or self.job.arm.against_clock:
-                return self.outcome(Failure.AGENT_TIMEOUT, self._out_of_time)
-            # Silence from the start looks just like an outage, which must not count as a failed task.
-            return self.outcome(Failure.PROVIDER_ERROR, f"no reply within {self.job.seconds:g} seconds (--timeout)")
-        if reply.failure is Failure.EMPTY_ANSWER and any(step.tool for step in self.steps):
+            silence = (reply.duration_ms or 0) / 1000
+            if self.job.may_be_an_outage(silence, has_replied=bool(self.replies)):
+                return self.outcome(Failure.PROVIDER_ERROR, f"no reply within {silence:.3g} seconds (--timeout)")
+            return self.outcome(Failure.AGENT_TIMEOUT, self._out_of_time)
+        arm, has_worked = self.job.arm, any(step.tool for step in self.steps)
+        if has_worked and reply.failure is Failure.EMPTY_ANSWER:
             return self.outcome(Failure.NONE, "")
+        # Leaving these ungraded would flatter a lone agent. Against a baseline, the interval allows for them.
+        if (
+            has_worked
+            and reply.failure in (Failure.CUT_OFF, Failure.REFUSED)
+            and not (arm.is_compared or arm.against_clock)
+        ):
+            return self.outcome(Failure.AGENT_ERROR, f"{reply.failure.policy.label}: {reply.detail}")
         return self.outcome(reply.failure, reply.detail, reply.text)
 
     def outcome(self, failure: Failure, detail: str, text: str = "") -> Outcome:

@@ -24,7 +24,7 @@ _LONGEST_DESCRIPTION = 1_500
 
 
 async def run(job: Job, ask: Ask, workspace: Workspace) -> Outcome:
-    files = (*job.task.files, *(job.arm.overlay.files if job.arm.overlay else ()))
+    files = (*job.task.files, *job.lent)
     texts = {each.name: each.data.decode(errors="replace") for each in files if each.name.lower().endswith(".md")}
     skills = {found[1]: name for name in texts if (found := _SKILL_FILE.fullmatch(name))}
     toolbox = Toolbox(workspace, skills, job.task.tools)

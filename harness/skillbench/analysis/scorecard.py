@@ -7,7 +7,15 @@ from statistics import fmean, median
 
 from skillbench.analysis.answers import Ledger
 from skillbench.analysis.rule import schedule, score_of
-from skillbench.analysis.success import failure_mode, pass_at, rate_of, results_of, succeeded, success_cells
+from skillbench.analysis.success import (
+    failure_mode,
+    pass_at,
+    rate_of,
+    results_of,
+    succeeded,
+    success_cells,
+    success_rate,
+)
 from skillbench.analysis.usage import arm_report, gaps_in, judge_reports
 from skillbench.core.errors import ExitCode, worst
 from skillbench.core.experiment import Arm, Experiment, Study
@@ -60,7 +68,7 @@ def arm_score(arm: Arm, cases: Sequence[CaseReport]) -> ArmScore:
     cost = usage.cost_usd if trials else None
     return ArmScore(
         arm=arm,
-        success=rate_of(cells, weights),
+        success=success_rate(cases, arm.id),
         assertion_rate=rate_of(shares, weights).value,
         pass_at=pass_at(cells, weights),
         trials=usage.answers,

@@ -41,6 +41,23 @@ def success_cells(cases: Sequence[CaseReport], arm: str) -> list[list[Score]]:
     return [[score_of([succeeded(each.case, answer)]) for answer in each.answers[arm]] for each in cases]
 
 
+def success_rate(cases: Sequence[CaseReport], arm: str) -> Rate:
+    """A failure is settled despite a gap and a pass is not. So beside unsettled trials, only whole ones count."""
+    cells, weights = success_cells(cases, arm), [each.case.weight for each in cases]
+    rate = rate_of(cells, weights)
+    if not any(score.ungraded for cell in cells for score in cell):
+        return rate
+    whole = [
+        [
+            score
+            for score, answer in zip(cell, each.answers[arm], strict=True)
+            if None not in results_of(each.case, answer)
+        ]
+        for cell, each in zip(cells, cases, strict=True)
+    ]
+    return Rate(rate_of(whole, weights).value, rate.interval)
+
+
 def rate_of(cells: Cells, weights: Sequence[float], alpha: float = ALPHA) -> Rate:
     """A Wilson interval on the weighted mean, at the sample's effective size.
 

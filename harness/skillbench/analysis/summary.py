@@ -12,6 +12,7 @@ from skillbench.analysis.rule import band_of, decide_study
 from skillbench.analysis.usage import arm_report, gaps_in, judge_reports, overhead
 from skillbench.analysis.verdict import verdict_of
 from skillbench.core.experiment import ROLES, Experiment
+from skillbench.core.failures import Failure
 from skillbench.core.records import Records, total_cost
 from skillbench.core.report import ArmReport, RunReport, StudyReport
 from skillbench.core.text import count
@@ -98,6 +99,7 @@ def _cautions(report: StudyReport) -> Iterator[str]:
             "Every repeat was identical to the first. If the server samples at temperature 0 or with a fixed seed, "
             "repeats are copies and the interval is too narrow: use --runs 1 and more prompts."
         )
+    yield from _agent_failures(report)
     served = sorted({name for arm in report.arms.values() for name in arm.served_models})
     if len(served) > 1:
         yield f"More than one model served the answers: {', '.join(served)}."
@@ -106,3 +108,13 @@ def _cautions(report: StudyReport) -> Iterator[str]:
             yield f"More than one model served as the judge {judge.name}: {', '.join(judge.served_models)}."
     if report.placebo:
         yield report.placebo.finding
+
+
+def _agent_failures(report: StudyReport) -> Iterator[str]:
+    for arm in report.study.arms if report.study.arms[0].has_workspace else ():
+        trials = [answer.trial for case in report.cases for answer in case.answers[arm.id]]
+        if failed := [each for each in trials if each.gradable == "all" and each.failure is not Failure.NONE]:
+            yield (
+                f"{len(failed)} of {count(len(trials), 'trial')} in the {arm.name} arm ended early, and were graded on "
+                f"the work left. For one, {failed[0].failure.value}: {failed[0].detail}"
+            )

@@ -56,13 +56,17 @@ def cache_for(experiment: Experiment, settings: Settings) -> Cache:
 def check_ready(experiment: Experiment, limits: Limits) -> None:
     """Keys, prices, agents and the sandbox, before anything is paid for."""
     check_access(experiment.models, experiment.prices, limits)
-    if limits.executor != "local":  # a cluster's workers are asked instead
-        return
-    Needs.of(experiment).check()
-    for arm in (arm for study in experiment.studies for arm in study.arms):
-        if arm.agent == "command" and arm.program and not shutil.which(arm.program.command[0]):
+    if limits.executor == "local":  # a cluster's workers are asked instead
+        Needs.of(experiment).check()
+    for program in {arm.program for study in experiment.studies for arm in study.arms if arm.agent == "command"}:
+        from skillbench.load.agent_file import version_of
+
+        assert program is not None
+        if limits.executor == "local" and not shutil.which(program.command[0]):
+            raise SkillbenchError(f"The agent {program.name} cannot start: {program.command[0]} is no program here.")
+        if version_of(program.command) != program.version:
             raise SkillbenchError(
-                f"The agent {arm.agent_name} cannot start: {arm.program.command[0]} is no program here."
+                f"The files of the agent {program.name} have changed since this run began. Start a new run."
             )
 
 

@@ -89,8 +89,8 @@ def for_authors(experiment: Experiment) -> Experiment:
 def _refuse_planted(experiment: Experiment, folder: RunFolder) -> None:
     """Run folders keep out of git, so one that is in it came with the repository, perhaps from a stranger."""
     sandbox, arms = experiment.sandbox, [arm for study in experiment.studies for arm in study.arms]
-    has_powers = not sandbox.enabled or sandbox.readable or any(arm.program and arm.program.command for arm in arms)
-    if has_powers and is_tracked(folder.path):
+    runs_programs = experiment.setup or any(arm.program for arm in arms)  # a CLI runs a set-up's hooks unsandboxed
+    if (runs_programs or sandbox.readable or not sandbox.enabled) and is_tracked(folder.path):
         raise SkillbenchError(
             f"{folder.path} is committed to the repository, and its plan reaches outside the sandbox. Start a new run."
         )

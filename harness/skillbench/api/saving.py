@@ -106,6 +106,7 @@ def _saved(report: StudyReport, variants: list[StudyReport], experiment: Experim
         attempts=(),
         also_on=tuple(sorted({each.study.arm("candidate").model.full_name for each in variants} - {model})),
         agent=candidate.agent_name,
+        was_installed=any(not each.study.arm("candidate").system_prompt for each in variants),
         files_digest=study.files_digest,
     )
 

@@ -45,6 +45,8 @@ def _standing(skill: Skill, settings: Settings, configured: _Configured) -> Stan
     problems = list(_staleness(skill, saved, configured))
     if policy.agent in BUILT_IN_AGENTS and policy.agent != saved.agent:
         problems.append(f"The verdict is for the agent {saved.agent}, but {policy.agent} is configured.")
+    if policy.delivery != "inject" and not saved.was_installed:
+        problems.append(f"The verdict is for an injected skill, but the delivery is configured as {policy.delivery}.")
     if policy.expect == "pass":
         problems += _shortfalls(saved, policy.min_delta)
     return Standing(skill.name, path, saved, tuple(problems), ExitCode.BLOCKED if problems else ExitCode.PASSED)

@@ -30,6 +30,7 @@ class Failure(StrEnum):
     SETUP_ERROR = "SETUP_ERROR"
     BUILD_FAILURE = "BUILD_FAILURE"
     TEST_FAILURE = "TEST_FAILURE"
+    STOPPED = "STOPPED"
     UNKNOWN = "UNKNOWN"
 
     @property
@@ -119,6 +120,7 @@ POLICIES = {
     ),
     Failure.BUILD_FAILURE: Policy("build failed", "", ExitCode.PASSED, keep=True, grade="all"),
     Failure.TEST_FAILURE: Policy("a check command failed", "", ExitCode.PASSED, keep=True, grade="all"),
+    Failure.STOPPED: Policy("stopped", "`skillbench resume {run_id}` starts such trials again.", ExitCode.INCOMPLETE),
     Failure.UNKNOWN: Policy(
         "agent ended without a result", "`skillbench resume {run_id}` tries it again.", ExitCode.INCOMPLETE
     ),

@@ -8,7 +8,7 @@ from skillbench.core.experiment import Arm, Model, Slot, Study
 from skillbench.core.suite import Case, Claim
 from skillbench.core.work import Work
 
-_AGENT_SETTINGS = {"program", "seconds", "max_turns", "against_clock", "tool_fault", "seed"}
+_AGENT_SETTINGS = {"program", "seconds", "max_turns", "against_clock", "is_compared", "reach", "tool_fault", "seed"}
 
 
 class TrialKeys:
@@ -46,9 +46,9 @@ def vote_key(claim: Claim, judge: Model, template: str, evidence: str, vote: int
     return digest("vote", claim_digest(claim), judge.identity, template, evidence, vote)
 
 
-def check_keys(case: Case, work: Work) -> list[str]:
+def check_keys(case: Case, work: Work, machine: str) -> list[str]:
     """One for each of `case.checks`. Commands share a copy of the workspace, so each key covers those before it."""
-    keys, before = [], digest("check", case.grading, work)
+    keys, before = [], digest("check", case.grading, work, machine)
     for each in case.checks:
         keys.append(digest(before, each.kind, each.model_copy(update={"id": ""})))
         before = keys[-1] if each.kind == "command" else before

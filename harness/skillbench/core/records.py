@@ -39,6 +39,12 @@ class Trial(Keyed, Plentiful):
         return self.transcript.turns if self.transcript else int(self.answered)
 
     @property
+    def is_worth_caching(self) -> bool:
+        """A program that failed and left nothing may only have lacked its key, so the next run tries it again."""
+        left_nothing = self.transcript is None and not (self.work and self.work.changes)
+        return self.failure.policy.keep and not (self.failure is Failure.AGENT_ERROR and left_nothing)
+
+    @property
     def gradable(self) -> Literal["all", "certain", "none"]:
         """An agent that filled its own context is graded on its work. A prompt that never fitted is not."""
         has_worked = self.transcript is not None and bool(self.transcript.calls)
@@ -97,14 +103,11 @@ class Grade(Finding, Plentiful):
 
 
 class Charge(Plentiful):
-    """One billed call."""
+    """One billed call, or all those of a trial."""
 
     usage: Usage | None
     cost_usd: float | None
-
-    @property
-    def calls(self) -> int:
-        return 1
+    calls: int = 1
 
 
 class GradeSheet(Record, Plentiful):
@@ -134,7 +137,7 @@ class Journal(Record):
     stop: Stop | None = None
     notes: tuple[str, ...] = ()
     vetted: tuple[Ballot, ...] = ()  # one for each served judge that passed its controls
-    control_charges: tuple[Charge, ...] = ()
+    control_charges: tuple[Charge, ...] = ()  # and those of failed trials that were made again
 
 
 @dataclass

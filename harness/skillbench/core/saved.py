@@ -49,6 +49,7 @@ class SavedVerdict(Record):
     attempts: tuple[Attempt, ...]
     also_on: tuple[str, ...] = ()  # the run's other models. The figures above are those of the weakest result
     agent: str = "chat"
+    was_installed: bool = False  # the agent had to find the skill by itself, in at least one of the results
     files_digest: str = ""  # of the skill's whole folder, where an agent had it
 
 

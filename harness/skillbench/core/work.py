@@ -18,7 +18,6 @@ _TOOL_KINDS = {
     "skill": "skill",
 }
 _KIND_BY_NAME = {name: kind for kind, names in _TOOL_KINDS.items() for name in names.split()}
-_SKILL_FILE = re.compile(r"([\w.-]+)/SKILL\.md")
 
 
 def tool_kind(name: str) -> str:
@@ -38,16 +37,13 @@ class Step(Frozen):
     tool: str = ""
     output: str = ""
     failed: bool = False
+    quotes_overlay: bool = False  # its output holds lines of the arm's own files
+    skills_read: tuple[str, ...] = ()  # its output holds the opening of their instructions
 
     @property
     def skills_loaded(self) -> tuple[str, ...]:
         """A `skill` step's text is the skill's name. Agents without such a tool read its SKILL.md."""
-        if not self.tool or self.failed:
-            return ()
-        kind = tool_kind(self.tool)
-        if kind == "skill":
-            return (self.text,)
-        return tuple(_SKILL_FILE.findall(self.text)) if kind in ("read", "shell") else ()
+        return (self.text,) if tool_kind(self.tool) == "skill" and not self.failed else self.skills_read
 
 
 class Transcript(Frozen):

@@ -14,6 +14,11 @@ from skillbench.providers.catalog import known_keys
 
 async def answer(job: Job, board: Switchboard) -> Outcome:
     """Raises HaltedError if the run stopped before anything was paid for."""
+    has_paid_turns = (job.arm.agent == "tools" or job.task.tools) and not board.caller(job.arm.model).billing.is_free
+    return await (board.admission.run(lambda: _answer(job, board)) if has_paid_turns else _answer(job, board))
+
+
+async def _answer(job: Job, board: Switchboard) -> Outcome:
     if not job.arm.has_workspace:
         return await chat(job, _ask_for(job, board))
     from skillbench.agents.attempt import attempt
@@ -39,6 +44,6 @@ def _ask_for(job: Job, board: Switchboard) -> Ask:
             if not request.turns:
                 raise
             # The earlier turns were paid for, so the trial is recorded with their cost.
-            return Reply(failure=Failure.PROVIDER_ERROR, detail="the run stopped in the middle of this trial")
+            return Reply(failure=Failure.STOPPED, detail="the run stopped in the middle of this trial")
 
     return ask

@@ -99,12 +99,7 @@ class Budget:
         while self._reserved and self._spent + sum(self._reserved) + self._expected(model) > self._cap:
             self._settled.clear()
             await self._settled.wait()
-        if self._spent + self._dearest.get(model, 0) > self._cap or self._spent >= self._cap:
-            self._halt.pull(
-                f"Stopped at ${self._spent:.4f}, since another call could pass --max-cost-usd {self._cap:g}.",
-                ExitCode.INCOMPLETE,
-                is_over_budget=True,
-            )
+        self.require(self._dearest.get(model, 0), "call")
         expected = self._expected(model)
         self._reserved.append(expected)
         try:
@@ -112,6 +107,19 @@ class Budget:
         finally:
             self._reserved.remove(expected)
             self._settled.set()
+
+    @property
+    def left(self) -> float:
+        return float("inf") if self._cap is None else self._cap - self._spent
+
+    def require(self, cost_usd: float, what: str) -> None:
+        """Stops the run unless the cap has room for this."""
+        if self._cap is not None and (self._spent + cost_usd > self._cap or self._spent >= self._cap):
+            self._halt.pull(
+                f"Stopped at ${self._spent:.4f}, since another {what} could pass --max-cost-usd {self._cap:g}.",
+                ExitCode.INCOMPLETE,
+                is_over_budget=True,
+            )
 
     def admit_batch(self, requests: int, most_usd: float) -> None:
         """A batch cannot be stopped halfway, so the cap must have room for the worst that it could cost."""

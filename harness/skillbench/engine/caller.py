@@ -14,6 +14,7 @@ from skillbench.core.events import Watcher
 from skillbench.core.experiment import Limits, Model, Price, RateLimit
 from skillbench.core.failures import Failure
 from skillbench.engine import retry
+from skillbench.engine.admission import Admission
 from skillbench.engine.billing import Billing, tokens_used
 from skillbench.engine.brakes import Budget, Halt, Throttle
 from skillbench.engine.features import Features, as_sent
@@ -49,6 +50,7 @@ class Switchboard:
         check_rate_limited(self.limits.rate_limits)
         self.paces = {name: Pace(self.limits.rate_limits.get(name, RateLimit()), self.halt) for name in SERVICES}
         self.budget = Budget(self.limits.max_cost_usd, self.halt)
+        self.admission = Admission(self.budget)
         self._callers: dict[tuple[str, str], Caller] = {}
         self.executor = executor_for(self.limits, self.note)
         self.cleanup.push_async_callback(self.executor.close)

@@ -1,9 +1,13 @@
 """Gets the results of file and command assertions, from the cache where it has them."""
 
+import sysconfig
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
 
+from skillbench.core.base import digest
 from skillbench.core.experiment import Sandbox
 from skillbench.core.failures import Failure
 from skillbench.core.keys import check_keys
@@ -23,9 +27,16 @@ class Inspecting:
     sandbox: Sandbox
     archive: Callable[[Work], bytes | None]
 
+    @cached_property
+    def _machine(self) -> str:
+        """Changes when something is installed, or the sandbox is opened, so that a check which lacked it runs again."""
+        folders = (Path(each) for each in (sysconfig.get_path("purelib"), "/usr/bin", "/usr/local/bin"))
+        installed_at = [each.stat().st_mtime_ns for each in folders if each.is_dir()]
+        return digest(self.sandbox.enabled, self.sandbox.readable, installed_at)
+
     async def findings(self, case: Case, work: Work) -> Sequence[Finding]:
         """One for each of `case.checks`."""
-        keys = check_keys(case, work)
+        keys = check_keys(case, work, self._machine)
         cached = [check.finding for key in keys if (check := self.cache.get(key, Check))]
         if len(cached) == len(keys):
             return cached

@@ -72,7 +72,7 @@ class Sampling:
                 work=reply.work,
             )
             try:
-                if trial.failure.policy.keep:
+                if trial.is_worth_caching:
                     self._cache.put(trial, reply.archive)
             finally:
                 self._ledger.keep(trial, reply.archive)

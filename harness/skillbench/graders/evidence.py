@@ -1,9 +1,11 @@
 """An agent's work as the one text that the judge reads. The transcript stays out, as it would show the arm."""
 
+import re
 from collections.abc import Sequence
 
 from skillbench.core.work import Change, Work
 
+_SKILL_FOLDER = re.compile(r"\.(?:reference|\w+/skills)/[\w.-]+/")  # only one arm has such paths to mention
 _HEADINGS = {"added": "New file", "modified": "Changed file, as a diff", "deleted": "Deleted file"}
 
 
@@ -15,7 +17,7 @@ def answer_with_work(reply: str, work: Work, outcomes: Sequence[tuple[str, str]]
     if work.more_changes:
         parts.append(f"{work.more_changes:,} more new files are not shown.")
     parts += [f"Run afterwards, not by the assistant: {what}\n{how}" for what, how in outcomes]
-    return "\n\n=====\n".join(parts)
+    return _SKILL_FOLDER.sub("", "\n\n=====\n".join(parts))
 
 
 def _described(change: Change) -> str:

@@ -33,10 +33,10 @@ def _arguments(transcript: Transcript, kind: str) -> list[str]:
 
 
 def _lines(transcript: Transcript) -> Iterator[str]:
-    """A skill's own text is left out, or merely loading it would pass every check for its words."""
+    """A skill's own text is left out, or merely reading it would pass every check for its words."""
     for step in transcript.steps:
         yield _heading(step)
-        if not step.skills_loaded:
+        if not step.quotes_overlay:
             yield step.output
 
 

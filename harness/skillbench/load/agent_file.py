@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
@@ -16,6 +18,9 @@ from skillbench.load.work_assertions import read_seconds
 from skillbench.load.yaml_file import YamlFile
 
 _KEYS = ("name", "command", "timeout", "skills", "description")
+_RUNS_A_SCRIPT = re.compile(
+    r"(python|pypy|py|uv|node|npx|deno|bun|tsx|ruby|perl|php|java|env|(ba|z|da)?sh|pwsh)[\d.]*(exe)?"
+)
 _EXAMPLE = "[python, agent.py]"
 
 
@@ -39,15 +44,21 @@ def read_agent_file(path: Path) -> AgentFile:
     words, timeout, skills_folder = _words(node), read_seconds(node.first(("timeout",))), _skills_folder(node)
     if node.findings.errors:
         raise SkillbenchError("\n".join(str(each) for each in node.findings.problems if each.level == "error"))
-    located = [_locate(word, (path.parent, Path.cwd()), is_program=not index) for index, word in enumerate(words)]
-    files = [_fingerprint(file) for _, file in located if file]
+    command = _located(words, (path.parent, Path.cwd()))
     program = Program(
         name=next((shorten(each.text, 60) for each in node.each(("name",))), encodable(path.stem)),
-        command=tuple(word for word, _ in located),
-        version=digest(files) if files else "",
+        command=command,
+        version=version_of(command),
         skills_folder=skills_folder,
     )
     return AgentFile(program, timeout)
+
+
+def version_of(command: Sequence[str]) -> str:
+    """A digest of the files that a command names."""
+    named = (_parts(word)[1] for word in command)
+    files = [_fingerprint(Path(each)) for each in named if os.path.isabs(each) and os.path.isfile(each)]  # noqa: PTH113, PTH117
+    return digest(files) if files else ""
 
 
 def _words(agent: Node) -> list[str]:
@@ -77,16 +88,36 @@ def _skills_folder(agent: Node) -> str:
     return path.as_posix()
 
 
-def _locate(word: str, bases: tuple[Path, ...], is_program: bool) -> tuple[str, Path | None]:
-    """The command starts in the workspace, where the user's own files are not. Links stay, for a venv's python."""
+def _located(words: list[str], bases: tuple[Path, ...]) -> tuple[str, ...]:
+    """The command starts in the workspace, so the program, its script and paths such as ./x are made absolute.
+
+    Any other word, such as README.md, means the workspace's own file, and must not lead the agent to the user's.
+    """
+    located, wants_script = [], bool(_RUNS_A_SCRIPT.fullmatch(Path(words[0]).name.lower()))
+    for index, word in enumerate(words):
+        flag, value = _parts(word)
+        is_script = wants_script and index > 0 and not flag
+        is_ours = not index or is_script or value.startswith(("./", "../", "~", ".\\"))
+        found = _find(value, bases, is_program=not index) if is_ours else None
+        wants_script &= not (is_script and found) and word not in ("-m", "-c", "-e")
+        located.append(f"{flag}{found}" if found else word)
+    return tuple(located)
+
+
+def _parts(word: str) -> tuple[str, str]:
     flag, equals, value = word.partition("=") if word.startswith("-") else ("", "", word)
-    for base in bases if value else ():
-        path = absolute(base / os.path.expanduser(value))  # noqa: PTH111 - Path.expanduser can raise
+    return flag + equals, value
+
+
+def _find(name: str, bases: tuple[Path, ...], is_program: bool) -> Path | None:
+    """Links stay, for a venv's python."""
+    for base in bases if name else ():
+        path = absolute(base / os.path.expanduser(name))  # noqa: PTH111 - Path.expanduser can raise
         # A stray file called `python` does not stand in for the program on PATH.
-        is_stray = is_program and path.name == value and not path.suffix and not os.access(path, os.X_OK)
+        is_stray = is_program and path.name == name and not path.suffix and not os.access(path, os.X_OK)
         if os.path.isfile(path) and not is_stray:  # noqa: PTH113 - Path.is_file raises on a long name
-            return f"{flag}{equals}{path}", path
-    return word, None
+            return path
+    return None
 
 
 def _fingerprint(path: Path) -> str:

@@ -1,6 +1,6 @@
 """Which agent answers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from skillbench.agents import agent_named
@@ -19,6 +19,7 @@ class Worker:
     program: Program | None = None
     seconds: float | None = None
     max_turns: int | None = None
+    reach: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -42,8 +43,11 @@ class Worker:
         if self.providers and model.provider not in self.providers:
             usable = " or ".join(f"{provider}/" for provider in self.providers)
             raise SkillbenchError(f"The {self.agent} agent cannot use {model.name}. It takes {usable} models.")
-        found = agent_named(self.agent).find(model, settings.sandbox()) if self.has_workspace else None
-        return Worker(self.agent, found or self.program, self.seconds, self.max_turns)
+        if not self.has_workspace:
+            return self
+        sandbox = settings.sandbox()
+        found = agent_named(self.agent).find(model, sandbox)
+        return replace(self, program=found, reach=sandbox.readable if sandbox.enabled else ("everything",))
 
 
 def worker_for(settings: Settings, usual: str) -> Worker:
@@ -60,6 +64,9 @@ def worker_for(settings: Settings, usual: str) -> Worker:
     from skillbench.load.agent_file import read_agent_file
 
     described = read_agent_file(Path(name))
-    if not settings.model and any("{model}" in word for word in described.program.command):
+    takes_model = any("{model}" in word for word in described.program.command)
+    if len(settings.model) > 1 and not takes_model:
+        raise SkillbenchError(f"The command in {name} holds no {{model}}, so every --model would be the same agent.")
+    if takes_model and not settings.model:
         raise SkillbenchError(f"The command in {name} holds {{model}}, so it needs --model.")
     return Worker("command", described.program, settings.timeout or described.timeout or USUAL_SECONDS)

@@ -33,6 +33,7 @@ class Cast:
             temperature=self.temperature,
             overlay=overlay,
             seed=self.seed,
+            is_compared=self.worker.has_workspace and role != "entrant",
             **vars(self.worker),
         )
 

@@ -123,6 +123,7 @@ def _variables(sandbox: Sandbox, home: str) -> dict[str, str]:
         **GIT_VARIABLES,
         "PATH": os.pathsep.join(dict.fromkeys(filter(os.path.isabs, folders))),
         "HOME": home,
+        "GIT_CONFIG_GLOBAL": f"{home}/.gitconfig",
         "LANG": "C.UTF-8",
         "PYTHONDONTWRITEBYTECODE": "1",
     }

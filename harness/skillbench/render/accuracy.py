@@ -25,11 +25,15 @@ def accuracy_presentation(standings: Standings, folder: Path) -> Presentation:
 def _sentences(card: Scorecard) -> Iterator[str]:
     cases = count(len(card.cases), card.study.suite.kind.removesuffix("s"))
     for score in card.arms:
+        unsettled = sum(each.count(None) for each in score.successes)
         if score.success.value is None:
-            yield f"No trial of {score.arm.name} could be graded."
+            yield f"{score.arm.name} has no pass rate: no trial could be graded in full."
         else:
             passed, span = figures.percent(score.success.value), percent_span(score.success.interval)
-            yield f"{score.arm.name} passed {passed} of its trials on {cases} (95% interval {span})."
+            trials = "graded trials" if unsettled else "trials"
+            yield f"{score.arm.name} passed {passed} of its {trials} on {cases} (95% interval {span})."
+        if unsettled:
+            yield f"{unsettled} of {count(score.trials, 'trial')} neither passed nor failed."
 
 
 def _section(card: Scorecard, standings: Standings, folder: Path) -> Section:

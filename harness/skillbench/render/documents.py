@@ -136,6 +136,9 @@ def _skill(report: StudyReport) -> Document:
         "calls": report.calls,
         "variant": report.study.variant or None,
         "agent": report.study.arm("candidate").agent_name,
+        "delivery": "inject"
+        if report.study.arm("candidate").system_prompt or report.study.imported_repeats
+        else "install",
         "rule": report.study.rule.kind,
         "complete": report.verdict.complete,
         "reason": report.verdict.reason,

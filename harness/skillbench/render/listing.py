@@ -40,7 +40,7 @@ def runs_table(runs: Sequence[Document]) -> Table:
     for run in runs:
         table.add_row(
             plain(run["run_id"]),
-            _ENDINGS.get(run["exit_code"], "not yet"),
+            "done" if run["arms"] and run["exit_code"] == 0 else _ENDINGS.get(run["exit_code"], "not yet"),
             figures.dollars(run["cost_usd"]),
             plain(_result(run)),
         )

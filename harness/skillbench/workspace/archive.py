@@ -3,15 +3,20 @@
 import gzip
 import io
 import os
+import re
 import tarfile
 import zlib
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
-from skillbench.workspace.tree import MOST_BYTES, MOST_ENTRIES, Entry, entries, inside, place
+from skillbench.workspace.tree import MOST_BYTES, MOST_ENTRIES, Entry, entries, inside
 
 # These can make git run a program, in the shell of whoever looks into the folder.
 _GIT_POWERS = ("config", "config.worktree", "hooks", "commondir")
+_HARMLESS_LINE = re.compile(
+    rb'\[(core|user|extensions|(remote|branch) "[\w./-]+")\]'
+    rb"|\t(repositoryformatversion|filemode|bare|objectformat|name|email|url|fetch|remote|merge) = [\w ./:@*+~-]*"
+)
 
 
 def pack(root: Path, secrets: Sequence[str] = ()) -> bytes:
@@ -24,12 +29,12 @@ def pack(root: Path, secrets: Sequence[str] = ()) -> bytes:
         for entry in _within_caps(root):
             member, data = tarfile.TarInfo(entry.name), b""
             if entry.is_link:
-                member.type, member.linkname = tarfile.SYMTYPE, str((root / entry.name).readlink())
+                member.type, member.linkname = tarfile.SYMTYPE, _target(root / entry.name, root)
             elif entry.is_folder:
-                member.type = tarfile.DIRTYPE
+                member.type, member.mode = tarfile.DIRTYPE, entry.mode & 0o777
             else:
                 data = without_secrets((root / entry.name).read_bytes(), secrets)
-                member.size, member.mode = len(data), 0o755 if entry.mode & 0o100 else 0o644
+                member.size, member.mode = len(data), entry.mode & 0o777
             archive.addfile(member, io.BytesIO(data))
     return buffer.getvalue()
 
@@ -47,7 +52,7 @@ def unpack(data: bytes, root: Path, *, for_people: bool = False) -> None:
         with tarfile.open(fileobj=io.BytesIO(data), mode="r|gz") as archive:
             for member in _members(archive):
                 if not (for_people and _is_unsafe(member)):
-                    _extract(archive, member, root)
+                    _extract(archive, member, root, for_people)
     except (tarfile.TarError, zlib.error, EOFError) as error:
         raise OSError(f"the archive is damaged: {error}") from error
     if for_people:
@@ -75,18 +80,34 @@ def _members(archive: tarfile.TarFile) -> Iterator[tarfile.TarInfo]:
         yield member
 
 
+def _target(link: Path, root: Path) -> str:
+    """A link into the workspace must still hold when that is unpacked elsewhere."""
+    target = link.readlink()
+    return os.path.relpath(target, link.parent) if target.is_relative_to(root) else str(target)
+
+
+def _within_git(member: tarfile.TarInfo) -> list[str] | None:
+    parts = PurePosixPath(member.name.lower()).parts
+    return list(parts[parts.index(".git") + 1 :]) if ".git" in parts else None
+
+
 def _is_unsafe(member: tarfile.TarInfo) -> bool:
-    parts = member.name.lower().split("/")
-    if ".git" not in parts:
+    within = _within_git(member)
+    if within is None or (within == ["config"] and member.isfile()):
         return False
-    within = parts[parts.index(".git") + 1 :]
     return member.issym() or (member.isfile() and not within) or any(part in _GIT_POWERS for part in within)
 
 
-def _extract(archive: tarfile.TarFile, member: tarfile.TarInfo, root: Path) -> None:
+def _extract(archive: tarfile.TarFile, member: tarfile.TarInfo, root: Path, for_people: bool) -> None:
     if member.isdir():
-        inside(root, member.name).mkdir()
+        inside(root, member.name).mkdir(member.mode & 0o777 | 0o700)
     elif member.issym():
         inside(root, member.name).symlink_to(member.linkname)
     elif member.isfile() and (content := archive.extractfile(member)):
-        place(root, member.name, content.read(), executable=bool(member.mode & 0o100))
+        data, path = content.read(), inside(root, member.name)
+        path.write_bytes(_harmless(data) if for_people and _within_git(member) == ["config"] else data)
+        path.chmod(member.mode & 0o777 | 0o400)
+
+
+def _harmless(git_config: bytes) -> bytes:
+    return b"".join(line + b"\n" for line in git_config.split(b"\n") if _HARMLESS_LINE.fullmatch(line))

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -25,6 +26,7 @@ _GIT_STEPS = (
     ("add", "--all"),
     ("-c", "gc.auto=0", "-c", "maintenance.auto=false", "commit", "--quiet", "--allow-empty", "-m", "Initial commit"),
 )
+_MAKES_A_REPOSITORY = re.compile(r"\bgit\s+(?:-[cC]\s+\S+\s+)*(?:init|clone)\b")
 _FIXED_DATES = {f"GIT_{who}_DATE": "2026-01-05T09:00:00Z" for who in ("AUTHOR", "COMMITTER")}
 
 
@@ -62,7 +64,8 @@ class Workspace:
             raise SetupError(f"{named[0]} is inside .git, so it is refused")
         try:
             self.lay(files)
-            await self._commit()
+            if not _MAKES_A_REPOSITORY.search(task.setup):
+                await self._commit()
             if task.setup:
                 ended = await self.shell(task.setup, SETUP_SECONDS)
                 if ended.exit_code != 0:
@@ -89,6 +92,7 @@ class Workspace:
             ended = await run([git, *step], folder=self.root, variables=variables, seconds=60, is_contained=True)
             if ended.exit_code != 0:
                 raise SetupError(f"git {ended.summary}: {shorten(ended.errors, 300)}")
+        (self.root / ".git/hooks").mkdir()
 
     def _lend(self, files: Sequence[Fixture]) -> None:
         there = {entry.name for entry in entries(self.root) if entry.is_file}

@@ -55,6 +55,8 @@ def excess(root: Path) -> str:
     size = 0
     for number, entry in enumerate(entries(root), 1):
         size += entry.size
+        if entry.is_folder and entry.name.count("/") >= _DEEPEST:
+            return f"the workspace's folders went over {_DEEPEST} deep"
         if size > MOST_BYTES or number > MOST_ENTRIES:
             return f"the workspace grew past {MOST_BYTES // 1_000_000} MB or {MOST_ENTRIES:,} files"
     return ""
@@ -88,7 +90,7 @@ def unlock(root: Path) -> None:
     with suppress(OSError):
         root.chmod(0o700)
     for entry in entries(root):
-        wanted = 0o700 if entry.is_folder else 0o600
+        wanted = 0o700 if entry.is_folder else 0o400 if os.name == "posix" else 0o600
         if not entry.is_link and entry.mode & wanted != wanted:
             with suppress(OSError):
                 (root / entry.name).chmod(stat.S_IMODE(entry.mode) | wanted)
