@@ -10,7 +10,9 @@ from skillbench.analysis.points import points_of
 from skillbench.core.race import ArmSamples, RaceSettings, Sample, SavedRace
 from skillbench.core.suite import Case
 
-FALSE_ALARMS = 0.05  # shared among the models, and between each one's score and tokens
+# One-sided, and shared among the models. Their sum is kept under 5%, as skewed counts strain the approximation.
+SCORE_ALPHA = 0.02
+TOKENS_ALPHA = 0.01
 
 Status = Literal["steady", "unclear", "drifted", "incomplete"]
 
@@ -117,12 +119,11 @@ def drift_of(
 ) -> Drift:
     """Both runs are scored under today's penalties. `unfinished` names the arms that faults have left gaps in."""
     partners = counterparts(saved, [arm.name for arm in fresh])
-    alpha = FALSE_ALARMS / 2 / len(partners)
     before, now = _checksums(saved.arms[0]), _checksums(fresh[0])
     return Drift(
         against=saved.run_id,
         arms=tuple(
-            _arm_drift(partners[arm.name], arm, cases, terms, alpha, arm.name in unfinished)
+            _arm_drift(partners[arm.name], arm, cases, terms, len(partners), arm.name in unfinished)
             for arm in fresh
             if arm.name in partners
         ),
@@ -134,7 +135,7 @@ def drift_of(
 
 
 def _arm_drift(
-    saved: ArmSamples, fresh: ArmSamples, cases: Sequence[Case], terms: RaceSettings, alpha: float, has_gaps: bool
+    saved: ArmSamples, fresh: ArmSamples, cases: Sequence[Case], terms: RaceSettings, models: int, has_gaps: bool
 ) -> ArmDrift:
     earlier = usable_samples(saved, _checksums(fresh))
     pairs = [
@@ -144,37 +145,39 @@ def _arm_drift(
     ]
     if has_gaps or not pairs:
         return ArmDrift(saved, fresh, "incomplete", len(pairs))
-    score, tokens = _score_shift(pairs, terms, alpha), _token_shift(pairs, terms, alpha)
+    score, tokens = _score_shift(pairs, terms, models), _token_shift(pairs, terms, models)
     shifts = [score, *filter(None, [tokens])]
     status: Status = "unclear" if any(each.is_past_threshold for each in shifts) else "steady"
     if any(each.trips for each in shifts):
         status = "drifted"
-    return ArmDrift(saved, fresh, status, len(pairs), score, tokens, _moves(pairs, terms, alpha / len(pairs)))
+    return ArmDrift(saved, fresh, status, len(pairs), score, tokens, _moves(pairs, terms, models * len(pairs)))
 
 
-def _moves(pairs: Sequence[_Pair], terms: RaceSettings, alpha: float) -> tuple[Move, ...]:
-    moves = (Move(p.case.id, _score_shift([p], terms, alpha), _token_shift([p], terms, alpha)) for p in pairs)
+def _moves(pairs: Sequence[_Pair], terms: RaceSettings, shared_among: int) -> tuple[Move, ...]:
+    moves = (
+        Move(p.case.id, _score_shift([p], terms, shared_among), _token_shift([p], terms, shared_among)) for p in pairs
+    )
     moved = (each for each in moves if each.score.is_past_threshold or (each.tokens and each.tokens.is_past_threshold))
     return tuple(sorted(moved, key=lambda each: (each.score.change, -each.tokens.change if each.tokens else 0)))
 
 
-def _score_shift(pairs: Sequence[_Pair], terms: RaceSettings, alpha: float) -> Shift:
+def _score_shift(pairs: Sequence[_Pair], terms: RaceSettings, shared_among: int) -> Shift:
     tops = [pair.case.weight for pair in pairs]
     before = [[points_of(pair.case, each, terms) for each in pair.before] for pair in pairs]
     now = [[points_of(pair.case, each, terms) for each in pair.now] for pair in pairs]
     means = plain_mean(before), plain_mean(now)
-    is_past = round(means[0] - means[1], 9) > terms.max_score_drop
+    is_past, alpha = round(means[0] - means[1], 9) > terms.max_score_drop, SCORE_ALPHA / shared_among
     return Shift(*means, is_past, is_past and is_above(mean_points(before, tops), mean_points(now, tops), alpha))
 
 
-def _token_shift(pairs: Sequence[_Pair], terms: RaceSettings, alpha: float) -> Shift | None:
+def _token_shift(pairs: Sequence[_Pair], terms: RaceSettings, shared_among: int) -> Shift | None:
     counted = [(old, new) for pair in pairs if (old := _tokens(pair.before)) and (new := _tokens(pair.now))]
     if not counted:
         return None
     before: Values = [old for old, _ in counted]
     now: Values = [new for _, new in counted]
     means = plain_mean(before), plain_mean(now)
-    is_past = round(means[1] / means[0] - 1, 9) > terms.max_token_rise
+    is_past, alpha = round(means[1] / means[0] - 1, 9) > terms.max_token_rise, TOKENS_ALPHA / shared_among
     is_sure = is_past and is_above(mean_amount(now).logarithm(), mean_amount(before).logarithm(), alpha)
     return Shift(*means, is_past, is_sure)
 

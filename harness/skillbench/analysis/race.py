@@ -68,7 +68,11 @@ class Race:
     @property
     def in_order(self) -> list[Entrant]:
         best, performance = self.ranking.best, self.ranking.performance
-        return sorted(self.entrants, key=lambda e: (not best or e.name != best.arm, -performance.get(e.name, -1)))
+
+        def place(each: Entrant) -> tuple[bool, float, float]:
+            return not best or each.name != best.arm, -performance.get(each.name, -1), -(each.points or 0)
+
+        return sorted(self.entrants, key=place)
 
 
 def race_of(experiment: Experiment, records: Records) -> Race:
@@ -80,11 +84,10 @@ def race_of(experiment: Experiment, records: Records) -> Race:
     cases, field = card.study.suite.cases, {each.name: each.results for each in entrants}
     tops = [TOP_SCORE if terms.is_one_task else case.weight for case in cases]
     ranking = with_advice(rank(field, tops, token_proxy=terms.settings.token_proxy), field, tops)
-    drift, codes = None, [standings.exit_code]
+    # Refusals and split votes leave assertions ungraded, but they still place a model.
+    drift, codes = None, [] if ranking.best and standings.exit_code is ExitCode.BLOCKED else [standings.exit_code]
     if terms.against:
         drift = drift_of(terms.against, [each.samples for each in entrants], cases, terms.settings, _unfinished(card))
-        # A model that only refuses has results here, so whether that blocks is for the drift test to say.
-        codes = [code for code in codes if code is not ExitCode.BLOCKED]
         codes.append(_DRIFT_CODES.get(drift.status, ExitCode.PASSED))
     costs = (standings.cost_usd, *terms.labels.call_costs)
     standings = replace(

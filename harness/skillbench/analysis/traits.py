@@ -51,7 +51,7 @@ def _ends(figures: Mapping[str, float | None], kind: Kind, subject: str = "") ->
     if len(order) < 2:
         return
     is_amount = kind in ("time", "cost", "tokens")
-    for (low, _), (high, _), at in ((*order[:2], 0), (*order[-2:], -1)):
+    for at, (low, _), (high, _) in ((0, order[0], order[1]), (-1, order[-2], order[-1])):
         is_apart = high > low * _LEAST_RATIO if is_amount else high - low > (_LEAST_GAP if kind == "area" else 0)
         if is_apart:
             yield Trait(order[at][1], is_amount == (at == 0), kind, order[at][0], subject)

@@ -10,9 +10,9 @@ from skillbench.analysis.noise import Mean, is_above, mean_amount, mean_points, 
 from skillbench.core.race import TOP_SCORE
 
 # On each side, and against every rival. A leader that has to beat them all needs no correction for their number,
-# so the two winners together are wrongly clear at most 2 * (0.02 + 0.005) of the time.
-PERFORMANCE_ALPHA = 0.02
-VALUE_ALPHA = 0.005
+# so the two winners together are wrongly clear about 2 * (0.0175 + 0.0025) of the time at most.
+PERFORMANCE_ALPHA = 0.0175
+VALUE_ALPHA = 0.0025
 _MOST_RUNS_ADVISED = 50
 
 Basis = Literal["cost", "tokens"]

@@ -1,6 +1,7 @@
 """Which model is best here, and has one changed? One arm for each model, on one task or on a suite."""
 
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 
 from skillbench.analysis.drift import counterparts, usable_samples
@@ -26,6 +27,7 @@ from skillbench.presets.delivery import deliveries
 from skillbench.presets.entrants import entrants_study, usual_agent
 from skillbench.presets.models import Cast, casts_for
 from skillbench.presets.race import caveats, one_task_suite, race_limits, usual_runs
+from skillbench.providers.catalog import SERVICES
 from skillbench.render.presentation import Presentation
 from skillbench.render.race import race_presentation
 from skillbench.store.cache import Cache
@@ -64,8 +66,11 @@ def suite_plan(
 
 
 def start_race(experiment: Experiment, settings: Settings, cwd: Path, watcher: Watcher) -> Finished:
+    check_ready(experiment, experiment.limits)
+    # An SDK takes seconds to import, which would be timed as part of any rival's call that was in flight.
+    for model in experiment.models:
+        import_module(f"skillbench.providers.{SERVICES[model.provider].protocol}")
     if experiment.race and experiment.race.is_one_task:
-        check_ready(experiment, experiment.limits)
         experiment = _labelled(experiment, experiment.race, settings, watcher)
     return start(experiment, settings, cwd, watcher)
 

@@ -21,7 +21,7 @@ def race(
         Option("--model", metavar="MODEL", help="One for each entrant, spelled as for `run`. Can be repeated."),
     ] = None,
     runs: Annotated[
-        int | None, Option(metavar="N", help="Repeats. Default: 1 of a --task; up to 5 of a suite, or 3 by an agent.")
+        int | None, Option(metavar="N", help="Repeats. Default: 1 of a --task; up to 6 of a suite, or 3 by an agent.")
     ] = None,
     against: Annotated[
         str | None,

@@ -11,8 +11,8 @@ from skillbench.core.suite import Assertion, Case, CommandAssertion, RubricAsser
 from skillbench.presets.models import Cast
 
 CALLS_PER_MODEL = 3
-_ANSWERS_WANTED = 100  # a model. It takes about this many to catch a 30-point fall nine times in ten
-_USUAL_RUNS, _USUAL_RUNS_OF_AN_AGENT, _FEWEST_RUNS = 5, 3, 2
+_ANSWERS_WANTED = 120  # from each model. It takes about this many to catch a 30-point fall in one of several
+_USUAL_RUNS, _USUAL_RUNS_OF_AN_AGENT, _FEWEST_RUNS = 6, 3, 2
 _MOST_JOBS = 1000
 _PASS_MARK = 6
 _TEST_RUNNER = Path(__file__).with_name("race_tests.sh")

@@ -7,13 +7,14 @@ from typing import Literal
 
 from skillbench.analysis.points import OWN_DOING
 from skillbench.analysis.race import Entrant, Race
+from skillbench.core.failures import Failure
 from skillbench.core.race import DIMENSIONS, TOP_SCORE
 from skillbench.core.text import count, shorten
 from skillbench.render import figures
 from skillbench.render import race_wording as wording
 from skillbench.render.drift import drift_headline, drift_section
 from skillbench.render.presentation import Block, Mark, Presentation, Remark, Scatter, Section, Table
-from skillbench.render.race_documents import justifications_of, race_document, scorecard_csv, workspace_of
+from skillbench.render.race_documents import justifications_of, race_document, scorecard_csv
 from skillbench.render.race_wording import number
 from skillbench.render.standings import percent_span, remarks, success_plot, tally_cell
 
@@ -138,18 +139,24 @@ def _profile(race: Race, entrant: Entrant, folder: Path) -> Iterator[Remark]:
         return
     reasons = justifications_of(race, entrant)
     yield from (Remark(name.capitalize(), reason) for name in DIMENSIONS if (reason := reasons[name]))
-    yield from (Remark("Workspace", path) for each in entrant.answers if (path := workspace_of(each, folder)))
+    trials = (each.trial for each in entrant.answers)
+    yield from (Remark("Workspace", str(folder / trial.slot.workspace)) for trial in trials if trial.work)
 
 
 def _notes(race: Race, folder: Path) -> Iterator[Remark]:
     card = race.card
+    if race.terms.is_one_task:  # its scores are means, which a split over the pass mark does not touch
+        card = replace(card, gaps=tuple(gap for gap in card.gaps if gap.failure is not Failure.VOTES_TIED))
     own = [gap for gap in card.gaps if gap.failure in OWN_DOING]
     yield from remarks(
         replace(card, gaps=tuple(g for g in card.gaps if g not in own)), race.standings.experiment.run_id
     )
     for failure in dict.fromkeys(gap.failure for gap in own):
-        hint = " If the cap was too tight, raise --max-tokens." * (failure is OWN_DOING[0])
+        hint = " If the cap was too tight, raise --max-tokens." * (failure is Failure.CUT_OFF)
         yield Remark("Note", f'What could not be graded for "{failure.policy.label}" counts as not passed.{hint}')
+    if len(race.ranking.value) > 1 and not race.ranking.is_all_free:
+        unit = race.ranking.basis
+        yield Remark("Value", f"Performance out of {TOP_SCORE}, times the square root of least {unit} over own {unit}.")
     if race.terms.is_one_task:
         if race.runs > 1:
             yield Remark("Note", f"Scores are means of {race.runs} runs. The judge's words are about the first.")

@@ -54,10 +54,6 @@ def scorecard_csv(race: Race) -> str:
     return text.getvalue()
 
 
-def workspace_of(answer: Answer, folder: Path) -> str | None:
-    return str(folder.absolute() / answer.trial.slot.workspace) if answer.trial.work else None
-
-
 def justifications_of(race: Race, entrant: Entrant) -> dict[str, str | None]:
     """The judge's, of the first run that it scored."""
     first = next((each for each in entrant.answers if judged_scores(each)), None)
@@ -112,7 +108,7 @@ def _run(answer: Answer, folder: Path) -> Document:
     return {
         "status": wording.status_of(answer),
         "detail": trial.detail,
-        "workspace": workspace_of(answer, folder),
+        "workspace": str(folder.absolute() / trial.slot.workspace) if trial.work else None,
         "duration_ms": trial.duration_ms,
         "messages": trial.calls,
         "tool_calls": len((trial.transcript or Transcript()).calls),
