@@ -20,6 +20,6 @@ def shared_nodes(tmp_path_factory):
 
 @pytest.fixture
 def nodes(shared_nodes, monkeypatch):
-    for name, value in shared_nodes.variables.items():
+    for name, value in shared_nodes.running().items():
         monkeypatch.setenv(name, value)
     return shared_nodes

@@ -27,11 +27,22 @@ class Nodes:
         self.folder = Path(self._folder.name)
         self.variables = {"RAY_TMPDIR": str(self.folder), "RAY_AUTH_MODE": "disabled", "RAY_USAGE_STATS_ENABLED": "0"}
         self.variables["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # Ray then takes loopback for this machine's address
+        self._hidden = hidden
+        self._keeper = None
+
+    def running(self):
+        """Starts them, unless they are up. Gives the variables that lead a run to them."""
+        if self._keeper is None:
+            self._start()
+        return self.variables
+
+    def _start(self):
+        self.variables.pop("RAY_ADDRESS", None)
         usual = {name: os.environ[name] for name in ("PATH", "LANG") if name in os.environ}
         path = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(ROOT)]))
         hide = 'mount -t tmpfs none "$1" && exec "$2" -m tests.executors.nodes'
         self._keeper = subprocess.Popen(
-            ["unshare", "--mount", "sh", "-c", hide, "sh", hidden, sys.executable],
+            ["unshare", "--mount", "sh", "-c", hide, "sh", self._hidden, sys.executable],
             env=usual | self.variables | {"PYTHONPATH": path, "HOME": str(self.folder)},
             cwd=self.folder,
             stdin=subprocess.PIPE,
@@ -52,12 +63,12 @@ class Nodes:
         return (self.folder / name).stat().st_mtime_ns
 
     def stop(self):
-        self._keeper.stdin.close()
-        self._keeper.wait()
+        keeper, self._keeper = self._keeper, None
+        if keeper:
+            keeper.communicate()
 
     def close(self):
         self.stop()
-        self._keeper.stdout.close()
         self._folder.cleanup()
 
     def _tell(self, *order):

@@ -27,7 +27,7 @@ HELLO = Request("Hello?", max_tokens=9)
 def shared(request):
     with asyncio.Runner() as runner:
         with pytest.MonkeyPatch.context() as patch:
-            variables = request.getfixturevalue("shared_nodes").variables if request.param == "ray" else {}
+            variables = request.getfixturevalue("shared_nodes").running() if request.param == "ray" else {}
             for name, value in variables.items():
                 patch.setenv(name, value)
             is_memory = request.param == "memory"

@@ -16,7 +16,7 @@ import pytest
 
 import skillbench
 from tests.cli.test_shard import timeless
-from tests.executors.nodes import Nodes, require_namespace
+from tests.executors.nodes import require_namespace
 from tests.executors.support import hang_up_watcher, sleepers, until
 from tests.support.project import JUDGED, KEY, SAYS_IT, finish
 from tests.support.server import Say, helpful, script, use
@@ -175,17 +175,13 @@ def test_an_unfit_node_is_refused_before_any_call(project, server, nodes, fault)
     assert fault in done.said
 
 
-def test_losing_the_whole_cluster_ends_with_3_and_resume_needs_none(project, server, tmp_path, monkeypatch):
+def test_losing_the_whole_cluster_ends_with_3_and_resume_needs_none(project, server, nodes):
     project.skill()
-    nodes, is_gone = Nodes(hidden=tmp_path), threading.Event()
+    is_gone = threading.Event()
     server.answer = lambda call: helpful(call) if call.number <= 7 or is_gone.is_set() else Say("", delay=600)
-    try:
-        for name, value in nodes.variables.items():
-            monkeypatch.setenv(name, value)
-        process = project.spawn("run", "--json", "--runs", 3, *RAY)
-        until(lambda: len(records(project)) == 7 and len(server.calls) == 15)
-    finally:
-        nodes.close()
+    process = project.spawn("run", "--json", "--runs", 3, *RAY)
+    until(lambda: len(records(project)) == 7 and len(server.calls) == 15)
+    nodes.stop()
     done = finish(process)
     assert (done.code, done.json["exit_code"]) == (3, 3)
     assert "--executor local" in done.said

@@ -2,14 +2,23 @@
 
 import asyncio
 import os
+import threading
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from skillbench.executors.cluster.worker import Worker
 
+_SECONDS_UNUSED = 150
+
 
 class SkillbenchWorker:
     _worker: "Worker"
+
+    def __init__(self) -> None:
+        # Ray never ends a detached actor, and the run can end before this one has begun.
+        self._unused = threading.Timer(_SECONDS_UNUSED, os._exit, [0])
+        self._unused.daemon = True
+        self._unused.start()
 
     async def begin(self, digest: str, cpus: int) -> str:
         """Gives the reason why this node cannot work for us, or nothing."""
@@ -22,6 +31,7 @@ class SkillbenchWorker:
                 return f"It has another version of skillbench (source {own}, and {digest} here). {advice}"
         except ImportError as error:
             return f"It cannot import skillbench's worker: {error}. {advice}"
+        self._unused.cancel()
         self._worker = Worker(cpus)
         self._watch = asyncio.create_task(self._leave_once_abandoned())
         return ""

@@ -6,6 +6,7 @@ import logging
 import os
 import sys
 import threading
+import time
 from collections import Counter
 from contextlib import suppress
 from typing import Any, BinaryIO
@@ -34,6 +35,10 @@ class _Bridge:
         self._starts: Counter[str] = Counter()
         self._serving: dict[str, asyncio.Task[None]] = {}  # by node
         self._outboxes: dict[int, tuple[bytearray, asyncio.Event]] = {}
+
+    @property
+    def has_workers(self) -> bool:
+        return bool(self._outboxes)
 
     def deliver(self, worker: int, data: bytes) -> None:
         if worker in self._outboxes:
@@ -140,21 +145,21 @@ def _own_the_pipes() -> tuple[int, BinaryIO]:
 
 async def _run(address: str) -> None:
     source, output = _own_the_pipes()
-    bridge, loop, is_connected = _Bridge(output), asyncio.get_running_loop(), threading.Event()
+    bridge, loop = _Bridge(output), asyncio.get_running_loop()
 
     def read() -> None:
         frames = Frames()
         while data := os.read(source, 2**20):
             for message in frames.feed(data):
                 loop.call_soon_threadsafe(bridge.deliver, *message)
+        patience = 2 * _SECONDS_TO_STOP if bridge.has_workers else 1
         loop.call_soon_threadsafe(bridge.has_ended.set)
         # Ray cannot be interrupted while it connects, and can hang while it leaves.
-        threading.Event().wait(2 * _SECONDS_TO_STOP if is_connected.is_set() else 0)
+        time.sleep(patience)
         _end()
 
     threading.Thread(target=read, daemon=True).start()
     ray.init(address, include_dashboard=False, log_to_driver=False, logging_level=logging.ERROR)
-    is_connected.set()
     if not (nodes := _working_nodes()):
         raise ConnectionError("none of its nodes has a CPU")
     await bridge.serve(nodes)
