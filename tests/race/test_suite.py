@@ -68,6 +68,14 @@ def test_the_terminal_names_the_winner_and_keeps_a_name_as_text(project, server)
     assert "[red]x 0%" in result.said
 
 
+def test_long_names_leave_room_for_the_scenarios(project, server, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    server.answer = lambda call: "marigold"
+    models = [f"openai/owner/a-rather-long-name-{size}" for size in ("135M", "360M", "1.7B")]
+    said = project.cli("race", scenarios(project, 1), "--runs", 1, *flags(*models)).said
+    assert "3 is a-rather-long-name-1.7B. Scenario Weight 1 2 3 s1 1 1/1 1/1 1/1" in said
+
+
 def test_a_cell_of_the_scorecard_is_no_formula_and_a_negative_score_is_a_number(project, server):
     configure(project, alpha=1000)
     server.answer = lambda call: Say("rose", model="=1+1")

@@ -27,7 +27,7 @@ def drift_headline(drift: Drift, run_id: str) -> str:
 
 def drift_section(drift: Drift, terms: RaceSettings, names: Mapping[str, str]) -> Section:
     overview = Table(
-        ("Model", ">Scenarios", ">Points, then and now", ">Tokens, then and now", "Result"),
+        ("Model", ">Scenarios", ">Points", ">Tokens", "Result"),
         tuple(
             (names[each.fresh.name], str(each.compared), _points(each.score), _tokens(each.tokens), each.status)
             for each in drift.arms

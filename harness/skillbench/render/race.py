@@ -20,6 +20,7 @@ from skillbench.render.standings import percent_span, remarks, success_plot, tal
 
 _TONES: dict[str, Literal["good", "bad"]] = {"steady": "good", "drifted": "bad"}
 _SCENARIOS_AT_THE_TERMINAL = 30
+_ROOM_FOR_NAMES = 46  # characters, beside the scenarios' ids at a narrow terminal
 
 Columns = dict[str, Callable[[Entrant], str]]
 
@@ -121,14 +122,19 @@ def _plots(race: Race) -> Iterator[Block]:
 
 def _by_scenario(race: Race) -> Section:
     names, cases = wording.short_names(race), race.card.study.suite.cases
+    heads, key = [names[each.name] for each in race.in_order], ""
+    if len("  ".join(heads)) > _ROOM_FOR_NAMES:
+        key = "; ".join(f"{place} is {name}" for place, name in enumerate(heads, 1)) + "."
+        heads = [str(place) for place in range(1, len(heads) + 1)]
     table = Table(
-        ("Scenario", ">Weight", *(f">{names[each.name]}" for each in race.in_order)),
+        ("Scenario", ">Weight", *(f">{each}" for each in heads)),
         tuple(
             (shorten(str(case.id), 40), f"{case.weight:g}", *(tally_cell(e.score.successes[at]) for e in race.in_order))
             for at, case in enumerate(cases)
         ),
     )
-    return Section("Passes by scenario", (table,), race.drift is not None or len(cases) > _SCENARIOS_AT_THE_TERMINAL)
+    is_detail = race.drift is not None or len(cases) > _SCENARIOS_AT_THE_TERMINAL
+    return Section("Passes by scenario", (key, table) if key else (table,), is_detail)
 
 
 def _profile(race: Race, entrant: Entrant, folder: Path) -> Iterator[Remark]:

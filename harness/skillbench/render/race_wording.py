@@ -61,7 +61,8 @@ def trade_off(race: Race) -> str:
     if best is None or len(ranked) < 2:
         return ""
     other = next((each for each in ranked[1:] if value and each.name == value.arm), ranked[1])
-    return " ".join(f"{each.name} scored {_standing(race, each)}{_expense(race, each)}." for each in (ranked[0], other))
+    names, both = short_names(race), (ranked[0], other)
+    return " ".join(f"{names[each.name]} scored {_standing(race, each)}{_expense(race, each)}." for each in both)
 
 
 def advice(race: Race) -> str:
