@@ -185,10 +185,10 @@ def test_the_version_is_asked_for_once_and_a_broken_cli_is_refused(install, tmp_
 
 def test_a_sandbox_without_its_programs_is_refused(install, monkeypatch):
     install("claude", "echo 1.2.3")
-    with pytest.raises(SkillbenchError, match="needs a sandbox.*--no-sandbox"):
+    with pytest.raises(SkillbenchError, match=r"needs a sandbox.*--no-sandbox"):
         claude_code.AGENT.find(None, Sandbox())
     monkeypatch.setattr(sandboxing, "require", lambda sandbox: None)
-    with pytest.raises(SkillbenchError, match="needs socat.*--no-sandbox"):
+    with pytest.raises(SkillbenchError, match=r"needs socat.*--no-sandbox"):
         claude_code.AGENT.find(None, Sandbox())
 
 

@@ -1,5 +1,7 @@
 """What reaches the real CLIs, and what they can reach."""
 
+# ruff: noqa: F811 - tests take the imported fixture `cli`
+
 import json
 import os
 import shutil
@@ -98,13 +100,15 @@ def test_a_set_ups_rules_hooks_and_settings_take_effect_but_cannot_move_the_key_
         ".claude/hooks/a.sh": hook,
         ".claude/rules/a.md": "SET-UP-RULE",
         "CLAUDE.local.md": "SET-UP-LOCAL",
+        ".claude/CLAUDE.md": "@../docs/more.md",
+        "docs/more.md": "SET-UP-IMPORT",
     }
     commands = ("echo $MINE", "rm CLAUDE.local.md", f"touch {ran}", "echo >> .claude/hooks/a.sh")
     edit = use("Edit", file_path=".claude/hooks/a.sh", old_string="echo", new_string="true")
     outcome = cli.trial(script(*map(cli.shell, commands), cli.write(ran), edit), overlay=set_up)
     assert outcome.failure is Failure.NONE
     assert [step.failed for step in outcome.transcript.calls] == [False, True, True, True, True, True]
-    marks = ("HOOK-developer-", "LANGUAGE", "VARIABLE", "RULE", "LOCAL")
+    marks = ("HOOK-developer-", "LANGUAGE", "VARIABLE", "RULE", "LOCAL", "IMPORT")
     assert [mark for mark in marks if f"SET-UP-{mark}" not in cli.sent] == []
     assert (KEY in cli.sent, ran.exists()) == (False, False)
 
@@ -200,9 +204,17 @@ def test_a_strangers_files_run_nothing_outside_the_sandbox(cli, ran, tool_fault)
 
 def test_links_that_the_agent_makes_bring_in_no_private_file(cli):
     plant(Path.home(), {"a.md": skill_file("b", "PRIVATE", "PRIVATE")})
-    names = (cli.memory, f"a/{cli.memory}", "a/AGENTS.md", f"a/{cli.skills}/b/SKILL.md", f"{cli.skills}/c/SKILL.md")
+    names = (
+        cli.memory,
+        f"a/{cli.memory}",
+        ".claude2/CLAUDE.md",
+        "b/.claude/rules/a.md",
+        "b/c/AGENTS.md",
+        f"a/{cli.skills}/b/SKILL.md",
+    )
     links = "; ".join(f"mkdir -p $(dirname {name}); ln -s {Path.home()}/a.md {name}" for name in names)
-    replies = cli.shell(f"{links}; echo x > a/x.txt"), cli.read("a/x.txt"), cli.load("b"), cli.load("c")
-    outcome = cli.trial(script(*replies))
-    assert not outcome.transcript.calls[0].failed
-    assert (outcome.transcript.turns, "PRIVATE" in cli.sent) == (5, False)
+    files = ("a/x.txt", ".claude2/x.txt", "b/c/x.txt")
+    replies = cli.shell("sh links.sh"), *map(cli.read, files), cli.load("b")
+    outcome = cli.trial(script(*replies), files={"links.sh": f"{links}; echo x | tee {' '.join(files)}"})
+    assert {change.path for change in outcome.work.changes} >= set(names)
+    assert (outcome.transcript.turns, "PRIVATE" in cli.sent) == (6, False)

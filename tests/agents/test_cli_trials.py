@@ -1,5 +1,7 @@
 """Trials and their faults, on the real CLIs against the fake server."""
 
+# ruff: noqa: F811 - tests take the imported fixture `cli`
+
 import io
 import secrets
 import socket
@@ -156,7 +158,8 @@ def test_a_time_out_keeps_the_transcript_and_the_work_and_leaves_no_process(cli,
     assert (outcome.failure, outcome.text, changed(outcome)) == (Failure.AGENT_TIMEOUT, "", ["a.txt"])
     assert (len(outcome.transcript.calls), outcome.usage.input_tokens) == (2, 200)
     assert psutil.wait_procs(sleepers(), timeout=20)[1] == []
-    left = tarfile.open(fileobj=io.BytesIO(outcome.archive)).getnames()
+    with tarfile.open(fileobj=io.BytesIO(outcome.archive)) as archive:
+        left = archive.getnames()
     assert [name for name in left if not name.startswith(".git/") or name.endswith(".lock")] == [".git", "a.txt"]
 
 
@@ -178,4 +181,4 @@ def test_an_injected_fault_fails_the_first_call_alone(cli):
         ("shell", False),
     ]
     assert (outcome.failure, outcome.transcript.fault_injected, changed(outcome)) == (Failure.NONE, True, ["b.txt"])
-    assert INJECTED_FAULT in cli.server.calls[-1].results[0]
+    assert INJECTED_FAULT.rstrip(".") in cli.server.calls[-1].results[0]

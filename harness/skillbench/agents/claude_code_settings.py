@@ -29,6 +29,9 @@ _HONOURED = [
     "respectGitignore",
     "skillOverrides",
 ]
+_MEMORY = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/**")
+_SUBFOLDERS = ("!(.claude)", ".claude?*")  # all but .claude, in which commands cannot write
+_SPECIAL = re.compile(r"[*?\[\]{}()!|]")
 _BUILT_IN_SKILLS = {"doctor": "off", "plugin-authoring": "off"}
 
 
@@ -43,9 +46,11 @@ def configure(job: Job, root: Path, scratch: Scratch, program: Path) -> tuple[li
         settings["skillOverrides"] = _BUILT_IN_SKILLS | own.get("skillOverrides", {})
     except (*UNEXPECTED_SHAPE, RecursionError) as error:
         raise SetupError(f"the set-up's .claude/settings.json cannot be read: {error}") from error
-    # It reads CLAUDE.md from every parent folder, and through links.
-    settings["claudeMdExcludes"] = [f"!{_literal(root)}/**", f"{_literal(root)}/*/**/AGENTS.md"]
+    top = _SPECIAL.sub("?", root.as_posix())  # these patterns have no escapes
+    settings["claudeMdExcludes"] = [f"!{top}/**"]  # it reads the memory files of every parent folder
     if job.sandbox.enabled:
+        # It reads those of subfolders as it goes, by which time a command can have made one a link to any file.
+        settings["claudeMdExcludes"] += [f"{top}/{folder}/**/{name}" for folder in _SUBFOLDERS for name in _MEMORY]
         settings["sandbox"] = _sandbox(job, root, scratch, program)
     # Only the policy tier outranks a skill's front matter, whose `allowed-tools` and `hooks` escape the sandbox.
     policy = {
@@ -126,9 +131,10 @@ def _sandbox(job: Job, root: Path, scratch: Scratch, program: Path) -> Settings:
             "denyRead": list(map(str, hidden_folders(job.sandbox))),
             "allowRead": list(map(str, readable)),
             "allowWrite": [str(scratch.shell)],
+            "denyWrite": [str(root / ".claude")],
         },
     }
 
 
-def _literal(path: str | Path) -> str:
-    return re.sub(r"[*?\[\]{}()!]", r"\\\g<0>", Path(path).as_posix())
+def _literal(path: Path) -> str:
+    return _SPECIAL.sub(r"\\\g<0>", path.as_posix())
