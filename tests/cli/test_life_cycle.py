@@ -101,3 +101,9 @@ def test_compare_takes_gates_too(project, server):
     project.skill()
     runs = [project.run("--model", f"openai/{name}").json["run_id"] for name in ("one", "two")]
     assert [each["pass_rate"] for each in project.cli("compare", *runs, "--json").json["arms"]] == [0, 1, 0, 1]
+
+
+def test_long_model_names_leave_room_for_the_tasks(project, server, tasks, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    models = [word for size in "abc" for word in ("--model", f"openai/a-model-with-a-long-name-{size}")]
+    assert "greet 0/1 0/1 0/1" in project.cli("run", "tasks", *models).said

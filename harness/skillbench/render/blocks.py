@@ -11,6 +11,7 @@ from skillbench.render.terminal import grid, labelled, plain, spending
 
 _STYLES = {"good": "bold green", "bad": "bold red", "neutral": "bold"}
 _TRIALS_NAMED = 3
+_LONGEST_UNBROKEN_HEADER = 14
 
 
 def print_presentation(console: Console, shown: Presentation, *, verbose: bool = False) -> None:
@@ -24,13 +25,13 @@ def print_presentation(console: Console, shown: Presentation, *, verbose: bool =
 
 def print_sections(console: Console, sections: Iterable[Section]) -> None:
     for section in sections:
-        for number, part in enumerate(_parts(section.blocks)):
+        for number, part in enumerate(_parts(section.blocks, console.width)):
             if section.title and not number:
                 console.print(Padding(plain(section.title, "bold"), (1, 0, 0, 2), expand=False))
             console.print(Padding(part, (1 if number or not section.title else 0, 0, 0, 2), expand=False))
 
 
-def _parts(blocks: Iterable[Block]) -> Iterator[RenderableType]:
+def _parts(blocks: Iterable[Block], width: int) -> Iterator[RenderableType]:
     for _, alike in groupby(blocks, type):
         group = list(alike)
         if remarks := [(each.label, _with_trials(each)) for each in group if isinstance(each, Remark)]:
@@ -39,10 +40,22 @@ def _parts(blocks: Iterable[Block]) -> Iterator[RenderableType]:
             if isinstance(block, str):
                 yield plain(block)
             elif isinstance(block, Table):
-                table = grid(*block.headers)
-                for row in block.rows:
-                    table.add_row(*map(plain, row))
-                yield table
+                yield _table(block, width)
+
+
+def _table(block: Table, width: int) -> RenderableType:
+    needed = sum(2 + max(map(len, column)) for column in zip(block.headers, *block.rows, strict=False))
+    table = grid(*(_stacked(header) if needed > width else header for header in block.headers))
+    for row in block.rows:
+        table.add_row(*map(plain, row))
+    for column, header in zip(table.columns, block.headers, strict=True):
+        # Otherwise a few models' names over columns of figures would leave no room for the first column.
+        column.no_wrap &= len(header) <= _LONGEST_UNBROKEN_HEADER
+    return table
+
+
+def _stacked(header: str) -> str:
+    return header.replace(" ", "\n", 1) if header.startswith(">") else header
 
 
 def _with_trials(remark: Remark) -> str:

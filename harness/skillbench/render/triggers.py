@@ -58,7 +58,7 @@ def _section(loading: Loading, standings: Standings, *, is_alone: bool) -> Secti
         ("Prompt", "Should load", ">Loaded", ""),
         tuple(
             (
-                shorten(each.case.task.prompt, 60),
+                shorten(each.case.task.prompt, 48),
                 "yes" if is_wanted else "no",
                 f"{loads}/{graded}" if graded else "-",
                 "missed" * (loads < graded) if is_wanted else "false trigger" * bool(loads),
@@ -73,11 +73,7 @@ def _section(loading: Loading, standings: Standings, *, is_alone: bool) -> Secti
 def _hints(loading: Loading) -> Iterator[Remark]:
     if loading.when_wanted and loading.when_wanted.interval[1] < 0.8:
         yield Remark("Hint", "An agent chooses by the description alone. Put the words of the missed prompts in it.")
-    if loading.when_unwanted is None:
-        yield Remark(
-            "Hint", 'Add near misses with "should_trigger": false, or a skill that always loads looks perfect.'
-        )
-    elif loading.when_unwanted.interval[0] > 0.2:
+    if loading.when_unwanted and loading.when_unwanted.interval[0] > 0.2:
         yield Remark("Hint", "Say in the description what the skill is not for.")
 
 
