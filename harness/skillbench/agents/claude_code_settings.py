@@ -131,7 +131,7 @@ def _sandbox(job: Job, root: Path, scratch: Scratch, program: Path) -> Settings:
             "denyRead": list(map(str, hidden_folders(job.sandbox))),
             "allowRead": list(map(str, readable)),
             "allowWrite": [str(scratch.shell)],
-            "denyWrite": [str(root / ".claude")],
+            "denyWrite": [str(root / ".claude"), "/tmp/claude"],  # by default, all its sessions share the second
         },
     }
 
