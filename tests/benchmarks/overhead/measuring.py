@@ -2,18 +2,24 @@
 
 import sys
 from dataclasses import dataclass, field, replace
+from math import ceil
 from statistics import median
 
+from skillbench.load import limits
 from tests.benchmarks.overhead.bench import Run, bench
 from tests.benchmarks.overhead.tools import Skillbench, Tool
 from tests.benchmarks.overhead.workload import Workload
 
 W = Workload()
-SHAPES = {
-    "more prompts": lambda times: replace(W, prompts=W.prompts * times),
-    "more skills": lambda times: replace(W, skills=times),
-}
 GROWTH = (1, 10, 100)
+
+
+def _more_prompts(times: int) -> Workload:
+    skills = ceil(W.prompts * times / limits.EVALS)
+    return replace(W, prompts=W.prompts * times // skills, skills=skills)
+
+
+SHAPES = {"more prompts": _more_prompts, "more skills": lambda times: replace(W, skills=times)}
 
 
 @dataclass
