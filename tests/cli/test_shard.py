@@ -5,6 +5,8 @@ import shutil
 
 import pytest
 
+from skillbench.engine.batching import courier
+from tests.support.batches import FakeBatches
 from tests.support.project import JUDGED, SAYS_IT
 from tests.support.server import SKILL_MARK, error, helpful, script, use
 
@@ -156,6 +158,16 @@ def test_a_stopped_shard_stays_incomplete_until_the_merged_run_is_resumed(projec
     server.answer, calls = helpful, len(server.calls)
     assert project.cli("resume").code == 0
     assert not any("apples" in call.text for call in server.calls[calls:])
+
+
+def test_a_batch_that_a_shard_left_running_is_collected_and_not_sent_again(project, server, monkeypatch):
+    monkeypatch.setattr(courier, "FIRST_POLL_SECONDS", 0.001)
+    batches = FakeBatches(server)
+    batches.fault = lambda step: error(503) if step == "poll" else None
+    project.skill()
+    assert (shard(project, "1/1", "--batch").code, project.cli("report", "shards").code) == (3, 3)
+    batches.fault = lambda step: None
+    assert (project.cli("resume").code, batches.sizes) == (0, [18])
 
 
 def test_a_shard_that_was_killed_is_incomplete(project, skills):

@@ -20,6 +20,8 @@ from skillbench.core.report import RunReport
 from skillbench.core.settings import Settings
 from skillbench.render.documents import benchmark_entry, latest_document
 from skillbench.render.presentation import Presentation
+from skillbench.store.batches import unused_batches
+from skillbench.store.files import write_record
 from skillbench.store.results import LeftAloneError, merge_latest
 from skillbench.store.runs import RunFolder
 from skillbench.workspace.keeping import open_for_inspection
@@ -110,6 +112,9 @@ class _Copier:
         for path in source.path.glob("steps/*.json"):
             if (steps := source.steps(path.stem)) and steps.key == path.stem:
                 self._folder.save(steps)
+        # So that resuming the new run collects them, and does not pay for them again.
+        for file in unused_batches(source.path, of_other_runs=False):
+            write_record(self._folder.path / file.path.relative_to(source.path), file.batch)
         return records.journal
 
     def _billed_apart(self, trial: Trial) -> Trial:
