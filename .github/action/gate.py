@@ -153,9 +153,9 @@ def own_flags() -> list[str]:
 
 def require_key() -> None:
     """skillbench needs no key to run nothing, but a job that has lost its secret must not look healthy."""
-    model = load_settings({}, Path.cwd()).model
-    services = [SERVICES[split_name(model)[0]]] if model else SERVICES.values()
-    variables = [service.key_variable for service in services if service.key_variable]
+    models = load_settings({}, Path.cwd()).model
+    services = [SERVICES[split_name(model)[0]] for model in models] or SERVICES.values()
+    variables = [*dict.fromkeys(service.key_variable for service in services if service.key_variable)]
     if variables and not any(map(given, variables)):
         inputs = " or ".join(name.lower().replace("_", "-") for name in variables)
         raise SkillbenchError(f"No API key is set. Pass a secret as {inputs}, or a keyless model as `model`.")
