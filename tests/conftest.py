@@ -3,7 +3,9 @@ import signal
 
 import pytest
 
+from skillbench.core.experiment import Sandbox
 from skillbench.engine import retry
+from skillbench.process import sandbox
 from tests.support.project import KEY, Project
 from tests.support.server import FakeServer
 
@@ -21,6 +23,25 @@ def clean_environment(monkeypatch):
             monkeypatch.delenv(name)
     monkeypatch.setenv("COLUMNS", "100")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+
+
+@pytest.fixture(scope="session")
+def lack_of_sandbox():
+    """In CI it is no excuse."""
+    return "" if os.environ.get("CI") else sandbox._why_unavailable(Sandbox())
+
+
+@pytest.fixture(autouse=True)
+def skip_on_reaching_for_a_missing_sandbox(lack_of_sandbox, monkeypatch):
+    if lack_of_sandbox:
+        for name in ("_why_unavailable", "_bubblewrap"):
+            monkeypatch.setattr(sandbox, name, lambda *_: pytest.skip(f"needs a sandbox, and {lack_of_sandbox}"))
+
+
+@pytest.fixture
+def sandboxed():
+    """For a test that uses the sandbox from another process."""
+    sandbox.require(Sandbox())
 
 
 @pytest.fixture

@@ -127,3 +127,8 @@ def test_a_check_runs_again_once_the_sandbox_can_see_what_it_needs(project, tmp_
     assert project.run("tasks", "--agent", project.agent("")).arm["pass_rate"] == 0
     opened = project.run("tasks", "--agent", "mine.yaml", "--sandbox-path", tmp_path / "tools")
     assert (opened.arm["pass_rate"], opened.arm["cached"]) == (1, 1)
+
+
+def test_a_program_cannot_take_a_scenarios_mock_tools(project):
+    result = project.run("builtin-scenarios", "--agent", project.agent(""))
+    assert (result.code, "cannot be given mock tools" in result.said) == (2, True)

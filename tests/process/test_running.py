@@ -39,7 +39,7 @@ def test_what_a_command_leaves_running_neither_holds_it_up_nor_outlives_it(tmp_p
     ("how", "sent"),
     [("tools", signal.SIGINT), ("tools", signal.SIGKILL), ("own", signal.SIGINT), ("own", signal.SIGTERM)],
 )
-def test_stopping_the_run_ends_the_whole_tree(project, server, tmp_path, monkeypatch, how, sent):
+def test_stopping_the_run_ends_the_whole_tree(sandboxed, project, server, tmp_path, monkeypatch, how, sent):
     sleep, scratch = sleeper(), tmp_path / "scratch"
     scratch.mkdir()
     monkeypatch.setenv("TMPDIR", str(scratch))

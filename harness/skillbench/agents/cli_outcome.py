@@ -105,7 +105,7 @@ def _ending(account: Account, ended: Ended, job: Job) -> Reply:
             return Reply(failure=Failure.EMPTY_ANSWER, detail="the reply held no text")
         return ending
     if ended.timed_out:
-        return _out_of_time(account, job)
+        return _out_of_time(account, ended, job)
     if ended.stopped_because:
         return Reply(failure=Failure.AGENT_ERROR, detail=f"it {ended.stopped_because}")
     said = shorten(ended.errors[-300:], 300)
@@ -114,11 +114,11 @@ def _ending(account: Account, ended: Ended, job: Job) -> Reply:
     return Reply(failure=failure, detail=f"it {ended.summary} without a result. {said}".strip())
 
 
-def _out_of_time(account: Account, job: Job) -> Reply:
+def _out_of_time(account: Account, ended: Ended, job: Job) -> Reply:
     """An outage must not count as a failed task, and the CLI's clock runs on while it waits for one to end."""
     limit = f"{job.seconds:g} seconds (--timeout)"
     if account.retried and not job.arm.against_clock:
         return Reply(failure=Failure.PROVIDER_ERROR, detail=f"retries used up part of its {limit}: {account.retried}")
-    if not account.turns and not job.arm.against_clock:
+    if job.may_be_an_outage(ended.silent_seconds, has_replied=bool(account.turns)):
         return Reply(failure=Failure.PROVIDER_ERROR, detail=f"no reply within {limit}")
     return Reply(failure=Failure.AGENT_TIMEOUT, detail=f"it had not finished after {limit}")

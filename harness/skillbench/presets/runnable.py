@@ -28,6 +28,10 @@ def runnable_part(suite: Suite, cast: Cast, settings: Settings) -> Runnable:
     """Raises SkillbenchError where nothing is left."""
     if suite.kind == "tasks" and not cast.worker.has_workspace:
         raise SkillbenchError(f"{suite.name} holds tasks, which need a workspace. {_USE_AN_AGENT}, or an agent's file.")
+    if cast.worker.program and (mocked := [str(case.id) for case in suite.cases if case.task.tools]):
+        raise SkillbenchError(
+            f"{cast.worker.name} cannot be given mock tools, which these scenarios have: {some(mocked)}."
+        )
     # Otherwise, with no judge, they stay and are ungraded: a missing secret must not pass a task or publish a skill.
     is_small = cast.model.provider == "local" and not cast.panel.judges and suite.kind != "tasks"
     cases, skipped = [], []

@@ -30,6 +30,7 @@ class Ended:
     seconds: float
     timed_out: bool = False
     stopped_because: str = ""
+    silent_seconds: float = 0  # at its end
 
     @property
     def summary(self) -> str:
@@ -63,10 +64,12 @@ class _Listener(asyncio.SubprocessProtocol):
 
     def __init__(self, kept: int) -> None:
         self.streams = {1: _Capture(kept), 2: _Capture(kept)}
+        self.heard_at = time.monotonic()
         self.exited, self.drained = (asyncio.get_running_loop().create_future() for _ in range(2))
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         self.streams[fd].add(data)
+        self.heard_at = time.monotonic()
 
     def process_exited(self) -> None:
         self.exited.set_result(None)
@@ -108,6 +111,7 @@ async def run(
         pipe.close()
         reason = await _supervise(listener, started + seconds, guard)
         took, timed_out = time.monotonic() - started, not reason and not listener.exited.done()
+        silence = time.monotonic() - listener.heard_at
         exit_code = None if reason or timed_out else transport.get_returncode()
     finally:
         end_tree(transport.get_pid(), mark)
@@ -116,7 +120,7 @@ async def run(
         finally:
             transport.close()
     reason = f"was stopped after {seconds:.3g} seconds" if timed_out else reason
-    return Ended(exit_code, str(listener.streams[1]), str(listener.streams[2]), took, timed_out, reason)
+    return Ended(exit_code, str(listener.streams[1]), str(listener.streams[2]), took, timed_out, reason, silence)
 
 
 async def _supervise(listener: _Listener, deadline: float, guard: Guard | None) -> str:
