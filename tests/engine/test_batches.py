@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import socket
 import threading
 
 import pytest
@@ -189,7 +190,10 @@ class TestWholeBatches:
         run_id = project.run(*BATCH, "--retries", 0).json["run_id"]
         assert f"batch pending. `skillbench resume {run_id}`" in project.run("--runs", 2).said
 
-    @pytest.mark.parametrize(("status", "said"), [(404, "leave out --batch"), (413, "HTTP 413"), (401, "was refused")])
+    @pytest.mark.parametrize(
+        ("status", "said"),
+        [(404, "leave out --batch"), (501, "leave out --batch"), (413, "HTTP 413"), (401, "was refused")],
+    )
     def test_a_refused_batch_stops_the_run_and_is_not_cached(self, project, either, batches, status, said):
         project.skill()
         batches.fault = fault_at("submit", error(status))
@@ -212,6 +216,69 @@ class TestWholeBatches:
         batches.ending = {"status": "failed", "errors": errors, "output_file_id": None, "error_file_id": None}
         stopped = project.run(*BATCH)
         assert (stopped.code, batches.sizes, "cannot be batched" in stopped.said) == (2, [12], True)
+
+    def test_results_that_are_published_late_are_waited_for(self, project, either, batches):
+        project.skill()
+        batches.fault = fault_at("download", Raw(""), times=2)
+        assert (project.run(*BATCH).code, batches.sizes) == (0, [12])
+
+    def test_a_batch_with_no_results_is_sent_again_only_by_resume(self, project, either, batches):
+        project.skill()
+        either.answer = lambda call: LOSE
+        stopped = project.run(*BATCH)
+        assert (stopped.code, stopped.skill["ungraded"], batches.sizes) == (3, 12, [12])
+        either.answer = helpful
+        assert (project.cli("resume", "latest").code, batches.sizes) == (0, [12, 12])
+
+    def test_an_endpoint_that_is_down_is_not_said_to_have_a_batch(self, project, either, monkeypatch):
+        project.skill()
+        with socket.socket() as deaf:
+            deaf.bind(("127.0.0.1", 0))
+            for name in ("ANTHROPIC_BASE_URL", "OPENAI_BASE_URL"):
+                monkeypatch.setenv(name, f"http://127.0.0.1:{deaf.getsockname()[1]}")
+            stopped = project.run(*BATCH, "--retries", 1)
+        assert (stopped.code, "Cannot submit a batch" in stopped.said) == (3, True)
+        assert list(project.root.glob("reports/*/batches/*.json")) == []
+
+
+class TestPlainGateways:
+    @staticmethod
+    def without_a_list(fault):
+        return lambda now: error(404) if now == "list" else fault(now)
+
+    @pytest.mark.parametrize(("step", "fault"), [("upload", RESET), ("submit", error(500))], ids=["upload", "submit"])
+    def test_a_batch_that_was_not_taken_is_sent_again(self, project, either, batches, step, fault):
+        project.skill()
+        batches.fault = self.without_a_list(fault_at(step, fault))
+        assert (project.run(*BATCH).code, batches.sizes) == (0, [12])
+
+    def test_resume_gets_past_an_outage(self, project, either, batches):
+        project.skill()
+        batches.fault = self.without_a_list(fault_at("submit", error(503), times=2))
+        assert project.run(*BATCH, "--retries", 1).code == 3
+        assert (project.cli("resume", "latest").code, batches.sizes) == (0, [12])
+
+    @pytest.mark.parametrize("fault", [RESET, error(504)], ids=["reset", "504"])
+    def test_after_a_lost_reply_only_the_user_has_it_sent_again(self, project, either, batches, fault):
+        project.skill()
+        batches.fault = self.without_a_list(fault_at("submitted", fault))
+        for stopped in (project.run(*BATCH), project.cli("resume", "latest")):
+            assert (stopped.code, "may pay for it twice" in stopped.said, batches.sizes) == (2, True, [12])
+            assert "left running" not in stopped.said
+        [record] = project.root.glob("reports/*/batches/*.json")
+        record.unlink()
+        assert (project.cli("resume", "latest").code, batches.sizes) == (0, [12, 12])
+
+    @pytest.mark.parametrize("is_here", [True, False])
+    def test_a_results_url_is_followed_only_within_the_endpoint(self, project, fake, batches, monkeypatch, is_here):
+        monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
+        project.skill()
+        origin = fake.url if is_here else fake.url.replace("127.0.0.1", "localhost")
+        batches.ending = {"results_url": f"{origin}/v1/files/batch_0/content"}
+        paths, route = [], fake.routes
+        fake.routes = lambda method, path, *rest: paths.append(path) or route(method, path, *rest)
+        assert project.run(*BATCH).code == 0
+        assert paths[-1] == ("/v1/files/batch_0/content" if is_here else "/v1/messages/batches/batch_0/results")
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends signals")

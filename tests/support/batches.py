@@ -31,7 +31,7 @@ class FakeBatches:
         self.submitted = []
         self.is_ready = lambda batch: True
         self.fault = lambda step: None
-        self.ending = {}  # fields of an OpenAI batch that has ended
+        self.ending = {}  # fields of a batch that has ended
         self._server = server
         self._uploads = []
         server.routes = self._route
@@ -105,6 +105,7 @@ class FakeBatches:
                 "processing_status": "ended" if is_ready else "in_progress",
                 "created_at": datetime.fromtimestamp(batch.created_at, UTC).isoformat(),
                 "request_counts": {"processing": size * (not is_ready), "succeeded": size * is_ready},
+                **(self.ending if is_ready else {}),
             }
         ended = {"status": "completed", "output_file_id": f"{batch.id}-output", "error_file_id": f"{batch.id}-errors"}
         return {

@@ -22,7 +22,7 @@ from skillbench.engine.caller import DEFAULT_TIMEOUT_SECONDS, Switchboard
 from skillbench.engine.features import as_sent
 from skillbench.engine.wording import without_keys
 from skillbench.providers.batches import open_batches
-from skillbench.providers.batches.base import BatchError, Status, rows_in
+from skillbench.providers.batches.base import EMPTY, MISSING, BatchError, Status, rows_in
 from skillbench.providers.catalog import access_to
 from skillbench.store.batches import Batch, BatchFile
 
@@ -34,7 +34,7 @@ FIRST_POLL_SECONDS = 0.25
 LONGEST_POLL_SECONDS = 60.0
 _CLOCK_SKEW = timedelta(minutes=15)
 _ENVELOPE_BYTES = 100
-_TURNED_AWAY = (429, 529)
+_NO_SUCH_API = (404, 405, 501)
 
 
 class Courier:
@@ -78,16 +78,17 @@ class Courier:
 
     async def send(self, file: BatchFile, requests: Requests) -> dict[str, Reply]:
         entries, sent = self._entries(file.batch, requests)
-        retries, may_have_arrived = 0, False
+        retries, is_in_doubt = 0, False
         while not self._board.halt.stop:
             try:
                 file.update(id=await self._once(partial(self._api.submit, entries, file.batch.token, sent)))
             except BatchError as error:
                 if not error.reply.failure.policy.retry:
                     return self._refused(file, requests, error)
-                may_have_arrived |= error.status not in _TURNED_AWAY  # with only the reply lost
+                is_in_doubt |= error.lost_its_reply
                 await self._board.halt.sleep(retry.wait_after(error.reply, retries))
-                if may_have_arrived and (replies := await self._fetched(file, requests)) is not None:
+                should_look = is_in_doubt or error.may_have_worked
+                if should_look and (replies := await self._fetched(file, requests, is_in_doubt)) is not None:
                     return replies
                 if retries >= self._board.limits.retries:
                     self._stop("submit a batch to", error)
@@ -98,21 +99,22 @@ class Courier:
                     f"take a day. After Ctrl-C it runs on, and `skillbench resume {file.run.name}` collects it."
                 )
                 return await self.collect(file, requests)
-        if not may_have_arrived:
+        if not is_in_doubt:
             file.discard()
         return {}
 
     async def collect(self, file: BatchFile, requests: Requests) -> dict[str, Reply]:
-        replies = await self._fetched(file, requests)
+        replies = await self._fetched(file, requests, is_in_doubt=True)
         if replies is None:
             file.discard()
         return replies or {}
 
-    async def _fetched(self, file: BatchFile, requests: Requests) -> dict[str, Reply] | None:
+    async def _fetched(self, file: BatchFile, requests: Requests, is_in_doubt: bool) -> dict[str, Reply] | None:
         """None if the batch never reached the provider."""
         batch, (_, sent) = file.batch, self._entries(file.batch, requests)
         try:
-            results = await (self._results(batch.id, batch, sent) if batch.id else self._found_again(file, sent))
+            trip = self._results(batch.id, batch, sent) if batch.id else self._found_again(file, sent, is_in_doubt)
+            results = await trip
         except BatchError as error:
             way_out = f" If the provider no longer has it, delete {file.path}." if error.status == 404 else ""
             self._stop(f"collect batch {batch.id} from" if batch.id else "look for a batch at", error, way_out)
@@ -124,17 +126,48 @@ class Courier:
         file.update(has_ended=True)
         return {item: self._reply(batch, item, request, results) for item, request in requests.items()}
 
-    async def _found_again(self, file: BatchFile, sent: Set[Feature]) -> _Results | None:
+    async def _found_again(self, file: BatchFile, sent: Set[Feature], is_in_doubt: bool) -> _Results | None:
         batch = file.batch
-        search = partial(self._api.candidates, batch.token, batch.size, batch.created_at - _CLOCK_SKEW)
-        for candidate in await self._patiently(search):
+        for candidate in await self._candidates(file, is_in_doubt):
             status, rows = await self._results(candidate, batch, sent)
             if not rows or any(name.startswith(batch.token) for name in rows):
                 file.update(id=candidate)
                 return status, rows
         return None
 
+    async def _candidates(self, file: BatchFile, is_in_doubt: bool) -> list[str]:
+        """Many gateways list no batches. One that said it could not take the batch is then believed."""
+        batch, model = file.batch, self._model
+        try:
+            return await self._patiently(
+                partial(self._api.candidates, batch.token, batch.size, batch.created_at - _CLOCK_SKEW)
+            )
+        except BatchError as error:
+            if error.status not in (403, *_NO_SUCH_API):
+                raise
+            if is_in_doubt:
+                self._board.halt.pull(
+                    f"No reply came to a batch of {count(batch.size, 'request')} for {model.name}, and "
+                    f"{model.endpoint} does not list its batches (HTTP {error.status}). To submit it again, which "
+                    f"may pay for it twice, delete {file.path}.",
+                    ExitCode.BAD_INPUT,
+                )
+                self._board.halt.check()
+            return []
+
     async def _results(self, batch_id: str, batch: Batch, sent: Set[Feature]) -> _Results:
+        """Results can be published a little after a batch has ended."""
+        retries = 0
+        while True:
+            status, rows = await self._once_ended(batch_id, batch, sent)
+            if rows or status.otherwise != MISSING:
+                return status, rows
+            if retries >= self._board.limits.retries:
+                return replace(status, otherwise=EMPTY), rows
+            await self._board.halt.sleep(retry.wait_after(EMPTY, retries))
+            retries += 1
+
+    async def _once_ended(self, batch_id: str, batch: Batch, sent: Set[Feature]) -> _Results:
         label, seconds = f"Waiting for batch {batch_id}", FIRST_POLL_SECONDS
         while not (status := await self._patiently(partial(self._api.status, batch_id, sent))).has_ended:
             self._board.watcher.preparing(label, min(status.done, batch.size - 1), batch.size)
@@ -197,7 +230,7 @@ class Courier:
         file.discard()
         if error.reply.rejected:
             return dict.fromkeys(requests, without_keys(error.reply, self._access))
-        way_out = " If this endpoint has no batch API, leave out --batch." if error.status in (404, 405) else ""
+        way_out = " If this endpoint has no batch API, leave out --batch." if error.status in _NO_SUCH_API else ""
         self._stop("submit a batch to", error, way_out)
         return {}
 

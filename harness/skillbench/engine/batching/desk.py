@@ -13,7 +13,7 @@ from skillbench.engine.batching.courier import Courier, Requests
 from skillbench.engine.billing import BATCH_SHARE
 from skillbench.engine.caller import Switchboard
 from skillbench.engine.wording import denial
-from skillbench.providers.batches.base import CANCELLED
+from skillbench.providers.batches.base import CANCELLED, EMPTY
 from skillbench.store.batches import BatchFile, unused_batches
 
 MOST_RETRIES = 2  # each can take another day
@@ -128,7 +128,8 @@ class Desk:
             return True
         self._faults[item] += 1
         has_tries_left = self._faults[item] <= min(self._board.limits.retries, MOST_RETRIES)
-        return reply.failure.policy.retry and has_tries_left and reply != CANCELLED  # someone meant that to stop
+        # Someone meant a cancelled batch to stop, and the next would be as empty as this one and as dear.
+        return reply.failure.policy.retry and has_tries_left and reply not in (CANCELLED, EMPTY)
 
     def _courier(self, model: Model) -> Courier:
         if model not in self._couriers:

@@ -46,6 +46,8 @@ class Prefetch:
 
 
 def left_running(files: Sequence[BatchFile]) -> str:
-    names = ", ".join(file.batch.id or "unconfirmed" for file in files)
-    subject = f"The batch ({names}) is" if len(files) == 1 else f"The batches ({names}) are"
+    ids = [file.batch.id for file in files if file.batch.id]
+    if not ids:
+        return "A batch may have reached the provider, so resuming looks for it before it submits another."
+    subject = f"The batch ({ids[0]}) is" if len(ids) == 1 else f"The batches ({', '.join(ids)}) are"
     return f"{subject} left running at the provider, and resuming collects the results without paying again."

@@ -31,6 +31,7 @@ class _Batch(BaseModel):
     processing_status: str
     created_at: AwareDatetime | None = None
     request_counts: dict[str, int] = {}
+    results_url: str | None = None
 
 
 class _Page(BaseModel):
@@ -74,12 +75,14 @@ class AnthropicBatches(AnthropicProvider):
             raw = await self._client.messages.batches.with_raw_response.retrieve(batch_id)
             batch = _Batch.model_validate_json(await raw.http_response.aread())
         done = sum(number for state, number in batch.request_counts.items() if state != "processing")
-        return Status(batch.processing_status == "ended", done, (batch_id,))
+        # The SDK's `results` would send the key to whichever host the reply names, past a gateway.
+        url, usual = batch.results_url or "", f"/v1/messages/batches/{quote(batch_id, safe='')}/results"
+        is_here = url.startswith(str(self._client.base_url).rstrip("/") + "/")
+        return Status(batch.processing_status == "ended", done, (url if is_here else usual,))
 
     async def download(self, file: str) -> bytes:
-        # The SDK's `results` would send the key to whichever host the reply names, past a gateway.
         with sdk_faults(anthropic):
-            return await self._client.get(f"/v1/messages/batches/{quote(file, safe='')}/results", cast_to=bytes)
+            return await self._client.get(file, cast_to=bytes)
 
     def reply(self, row: Mapping[str, Any], request: Request, sent: Set[Feature]) -> Reply:
         match row.get("result"):

@@ -14,15 +14,22 @@ from skillbench.providers import faults
 EXPIRED = Reply(failure=Failure.PROVIDER_ERROR, detail="its batch expired before the provider got to it")
 CANCELLED = Reply(failure=Failure.PROVIDER_ERROR, detail="its batch was cancelled")
 MISSING = Reply(failure=Failure.PROVIDER_ERROR, detail="the results of its batch left it out")
+FAILED = Reply(failure=Failure.PROVIDER_ERROR, detail="its batch failed")
+EMPTY = Reply(failure=Failure.PROVIDER_ERROR, detail="its batch ended with no results, and may have been billed")
+
+_TURNED_AWAY = (429, 529)
+_ON_THE_WAY = (None, 408, 499, 502, 504, 524)  # no reply, or a proxy's in its place
 
 
 class BatchError(Exception):
     """A request about a whole batch failed."""
 
-    def __init__(self, reply: Reply, status: int | None = None) -> None:
+    def __init__(self, reply: Reply, status: int | None = None, *, was_sent: bool = True) -> None:
         super().__init__(reply.detail)
         self.reply = about_the_batch(reply)
         self.status = status
+        self.may_have_worked = was_sent and status not in _TURNED_AWAY
+        self.lost_its_reply = was_sent and status in _ON_THE_WAY
 
 
 @dataclass(frozen=True)
@@ -66,17 +73,21 @@ def about_the_batch(reply: Reply) -> Reply:
 
 
 @contextmanager
-def sdk_faults(sdk: Any, sent: Set[Feature] = frozenset()) -> Iterator[None]:
-    """Both SDKs name their errors alike."""
+def sdk_faults(sdk: Any, sent: Set[Feature] = frozenset(), *, is_upload: bool = False) -> Iterator[None]:
+    """Both SDKs name their errors alike. An upload alone starts no batch."""
     try:
         yield
     except sdk.APIStatusError as error:
         reply = faults.from_status(error.status_code, error.response.text, error.response.headers, sent)
-        raise BatchError(reply, error.status_code) from error
+        if error.status_code == 501:  # not implemented, which no retry mends
+            reply = replace(reply, failure=Failure.REQUEST_REJECTED)
+        raise BatchError(reply, error.status_code, was_sent=not is_upload) from error
     except sdk.APIError as error:
-        raise BatchError(faults.from_connection(error)) from error
+        has_connected = type(error.__cause__).__name__ not in ("ConnectError", "ConnectTimeout")
+        raise BatchError(faults.from_connection(error), was_sent=has_connected and not is_upload) from error
     except (ValueError, RecursionError) as error:
-        raise BatchError(Reply(failure=Failure.PROVIDER_ERROR, detail="HTTP 200 with an unreadable body")) from error
+        reply = Reply(failure=Failure.PROVIDER_ERROR, detail="HTTP 200 with an unreadable body")
+        raise BatchError(reply, was_sent=not is_upload) from error
 
 
 def rows_in(data: bytes) -> tuple[dict[str, Any], bool]:

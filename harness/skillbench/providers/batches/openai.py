@@ -10,12 +10,12 @@ from pydantic import BaseModel, Field
 
 from skillbench.core.calls import Feature, Reply, Request
 from skillbench.providers import faults
-from skillbench.providers.batches.base import CANCELLED, EXPIRED, MISSING, Status, about_the_batch, sdk_faults
+from skillbench.providers.batches.base import CANCELLED, EXPIRED, FAILED, MISSING, Status, about_the_batch, sdk_faults
 from skillbench.providers.openai import OpenAIProvider
 
 _ENDPOINT: Final = "/v1/chat/completions"
 _LABEL = "skillbench"
-_ENDINGS = {"completed": MISSING, "failed": MISSING, "expired": EXPIRED, "cancelled": CANCELLED}
+_ENDINGS = {"completed": MISSING, "failed": FAILED, "expired": EXPIRED, "cancelled": CANCELLED}
 
 
 class _Created(BaseModel):
@@ -56,12 +56,14 @@ class OpenAIBatches(OpenAIProvider):
 
     async def submit(self, entries: Sequence[Mapping[str, Any]], token: str, sent: Set[Feature]) -> str:
         lines = "".join(json.dumps(entry) + "\n" for entry in entries).encode()
-        with sdk_faults(openai, sent):
+        with sdk_faults(openai, sent, is_upload=True):
             upload = await self._client.files.with_raw_response.create(
                 file=(f"{_LABEL}-{token}.jsonl", lines), purpose="batch"
             )
+            file = _Created.model_validate_json(await upload.http_response.aread())
+        with sdk_faults(openai, sent):
             raw = await self._client.batches.with_raw_response.create(
-                input_file_id=_Created.model_validate_json(await upload.http_response.aread()).id,
+                input_file_id=file.id,
                 endpoint=_ENDPOINT,
                 completion_window="24h",
                 metadata={_LABEL: token},
