@@ -94,6 +94,7 @@ def test_a_yaml_agent_is_scored_on_what_can_be_measured_and_no_secret_is_stored(
     )
     assert (result.code, result.json["score"], result.json["baseline_score"]) == (0, 100, 0)
     assert dimensions(result.json, "details")["efficiency"] == "Not measured: no token counts were reported."
+    assert "reads or runs is up to it" in result.json["setup"]["notes"][-1]
     stored = b"".join(
         path.read_bytes() for top in ("reports", ".skillbench") for path in Path(top).rglob("*") if path.is_file()
     )
@@ -107,6 +108,12 @@ def test_measures_that_cannot_be_taken_are_left_out_for_both_arms(project, serve
     assert [name for name, value in dimensions(result.json).items() if value is not None] == ["completion"]
     assert dimensions(result.json, "details")["recovery"] == "Not measured: no trial met the injected tool error."
     assert (result.code, result.json["score"], server.judge_calls) == (0, 0, [])
+    assert "No trial called a tool" in advice(result.json)["never_passed"]["text"]
+
+
+def test_a_project_that_batches_its_skills_can_be_scored(project):
+    project.write("skillbench.toml", "batch = true")
+    assert score(project, "--runs", 1).json["score"] == 90
 
 
 def test_a_judge_outage_stays_in_the_interval_and_resume_mends_it(project, server):
@@ -154,6 +161,7 @@ def test_a_built_in_task_and_whether_its_tests_were_run(project, server, command
     server.answer = script(WRITE, use("shell", command=command))
     found = project.cli("score", "--json", "--task", "fix-typo", "--runs", 1, "--skip-judged").json
     assert list(advice(found)) == ["never_passed", *["tests_not_run"] * is_told]
+    assert "Guidance on such work" in advice(found)["never_passed"]["text"]
     assert dimensions(found)["tool_use"] == pytest.approx(100 / 3)
 
 

@@ -153,6 +153,9 @@ def test_hooks_bring_their_scripts_and_nothing_else_that_they_name(project):
                 f"API_TOKEN={SECRET} notify",
                 f"notify --api-key '{SECRET}'",
                 f"curl -H 'Authorization: Bearer {SECRET}'",
+                f"curl -H 'Authorization: Basic {SECRET}'",
+                f"curl -s -u me:{SECRET} localhost",
+                f"notify ghp_{SECRET}",
                 f"psql postgres://me:{SECRET}@db/app",
             )
         ),
@@ -171,6 +174,23 @@ def test_a_secret_is_blanked_wherever_it_was_pasted_but_a_plain_variable_is_not(
     project.write("CLAUDE.md", f"In development use {SECRET} or our-own-key.")
     files = read(project, ("settings",), keys={"our-own-key"})[1]
     assert files == {"CLAUDE.md": "In development use REDACTED or REDACTED."}
+
+
+def test_ordinary_words_are_not_taken_for_secrets(project):
+    settings(project, "echo Do the basic formatting", env={"GIT_AUTHOR_NAME": "The Project"})
+    project.write("CLAUDE.md", "The Project cares for formatting.")
+    assert read(project)[1]["CLAUDE.md"] == "The Project cares for formatting."
+
+
+@pytest.mark.parametrize("hooks", [["true"], {"Stop": "true"}, {"Stop": [{"command": "true"}]}])
+def test_broken_hooks_do_not_stop_an_agent_that_would_not_run_them(project, hooks):
+    project.write("CLAUDE.md", "Be brief.")
+    settings(project, hooks=hooks)
+    setup, files = read(project, ("hooks",))
+    assert ([(part.kind, part.is_honoured) for part in setup.parts][1:], list(files)) == (
+        [("hooks", False)],
+        ["CLAUDE.md"],
+    )
 
 
 def test_hooks_stay_behind_where_only_settings_are_honoured(project):

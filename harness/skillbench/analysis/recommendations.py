@@ -104,7 +104,10 @@ def _never_passed(cards: Sequence[Scorecard]) -> Iterator[Recommendation]:
     hard = {task for task, tries in both.items() if all(each.passed is False for each in tries)}
     if failed := [each for each in _tries(cards[:1], SCORED) if each.case.id in hard]:
         text = f"Neither bare nor the set-up ever passed {_tasks(failed)}.{_commonest_failure(failed)}"
-        yield Recommendation("never_passed", f"{text} Guidance on such work has the most to gain.", _slots(failed))
+        advice = "Guidance on such work has the most to gain."
+        if all(each.transcript and not each.transcript.calls for tries in both.values() for each in tries):
+            advice = "No trial called a tool, so check that the model and its endpoint support tools."
+        yield Recommendation("never_passed", f"{text} {advice}", _slots(failed))
 
 
 def _unfinished(ours: Sequence[_Try]) -> Iterator[Recommendation]:

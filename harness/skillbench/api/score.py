@@ -32,6 +32,7 @@ _USUAL_AGENT = "tools"
 def score_plan(
     path: Path, compare: Path | None, selection: Selection, settings: Settings, cwd: Path, watcher: Watcher
 ) -> Experiment:
+    settings = settings.model_copy(update={"batch": False})  # a project sets that for its skills
     worker = worker_for(settings, _USUAL_AGENT)
     if not worker.has_workspace:
         raise SkillbenchError("`score` needs an agent with a workspace: tools, claude-code, codex or an agent's file.")
@@ -80,7 +81,12 @@ def _read(folder: Path, worker: Worker, suite: Suite) -> SetupFiles:
             f"Nothing of the set-up in {place} would reach the agent, so it would score as bare does. "
             f"{' '.join(_left_out(found.setup))} Another --agent may take it up."
         )
-    return found
+    return replace(found, setup=found.setup.model_copy(update={"notes": (*found.setup.notes, *_caveats(worker))}))
+
+
+def _caveats(worker: Worker) -> Iterator[str]:
+    if worker.agent == "command":
+        yield f"The set-up's files are put in the workspace. Which of them {worker.name} reads or runs is up to it."
 
 
 def _arm_name(arm: str, setup: Setup) -> str:
@@ -97,8 +103,6 @@ def _notes(terms: SetupTerms, worker: Worker) -> Iterator[str]:
     has_hooks = any(part.kind == "hooks" and part.is_honoured for each in terms.setups.values() for part in each.parts)
     if has_hooks and worker.providers:
         yield f"{worker.name} runs a set-up's hooks outside its sandbox, with your rights."
-    if worker.agent == "command":
-        yield f"The set-up's files are put in the workspace. Which of them {worker.name} reads is up to it."
 
 
 def _left_out(setup: Setup) -> Iterator[str]:

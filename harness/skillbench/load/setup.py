@@ -103,7 +103,7 @@ class _Reader:
             yield from (Part(kind="skills", path=path) for path in self._skills_in(name))
         for name in filter(self._holds_something, SETTINGS_FILES):
             found = self.settings.get(name)
-            kinds = ["settings"] * (not found or found.has_settings) + ["hooks"] * bool(found and found.hooks)
+            kinds = ["settings"] * (not found or found.has_settings) + ["hooks"] * bool(found and found.has_hooks)
             yield from (Part(kind=kind, path=name) for kind in kinds)
 
     def _skills_in(self, name: str) -> Iterator[str]:

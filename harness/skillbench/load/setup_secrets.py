@@ -14,11 +14,13 @@ _PRIVATE_NAME = re.compile(
     r"|\.(?:netrc|npmrc|pypirc)|\.?(?:mcp|claude|credentials|secrets?|auth)\.(?:json|ya?ml|toml)"
 )
 _TOOL_FOLDERS = (".claude", ".codex", ".gemini")
-_SECRET_WORD = r"(?:key|token|secret|passw(?:or)?d|credential|auth|webhook|dsn)"
+_SECRET_WORD = r"(?:key|token|secret|passw(?:or)?d|credential|auth(?!ors?(?![a-z]))|webhook|dsn)"
 _IN_A_COMMAND = re.compile(
-    rf"""(?:{_SECRET_WORD}s?(?:=|:[ ]*)|--[\w-]{{0,30}}{_SECRET_WORD}[ ]+|\b(?:bearer|basic)[ ]+)"""
+    rf"""(?:{_SECRET_WORD}s?(?:=|:[ ]*)|--[\w-]{{0,30}}{_SECRET_WORD}[ ]+|\bbearer[ ]+|:[ ]*basic[ ]+)"""
     r"""["']?([\w.+~-][\w.+/=~-]*)"""
     r"|://[^\s/:@]*:([^\s/@$]+)@"
+    r"""|\bcurl\b[^|;&\n]{0,500}?[ ](?:-u|--user)[ ]+["']?[^\s:]*:([^\s"'$]+)"""
+    r"|(?<![\w-])((?:sk-|gh[pousr]_|github_pat_|glpat-|xox[abp]-)[\w-]{20,})"
     r"""|https://(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([^\s"'$]+)""",
     re.I,
 )

@@ -42,11 +42,19 @@ class SettingsFile:
         self.withheld = sorted(given.keys() - {*_COPIED, "permissions", "hooks", "$schema"})
         self.withheld += [f"permissions.{key}" for key in sorted(permissions.keys() - {"deny"})]
         self.commands: list[str] = []
-        events = self._object(given.get("hooks", {}), "'hooks'")
-        self.hooks = {event: kept for event, groups in events.items() if (kept := list(self._groups(event, groups)))}
+        self.hooks: dict[str, list[dict[str, Any]]] = {}
+        self.fault_in_hooks: FileError | None = None  # which matters only to an agent that would run them
+        try:
+            for event, groups in self._object(given.get("hooks", {}), "'hooks'").items():
+                self.hooks |= {event: kept} if (kept := list(self._groups(event, groups))) else {}
+        except FileError as error:
+            self.fault_in_hooks = error
+        self.has_hooks = bool(self.hooks or self.fault_in_hooks)
         self.secrets = set(secrets_in(self._object(given.get("env", {}), "'env'"), self.commands))
 
     def as_file(self, *, with_settings: bool, with_hooks: bool) -> Fixture:
+        if with_hooks and self.fault_in_hooks:
+            raise self.fault_in_hooks
         document = (self.kept if with_settings else {}) | ({"hooks": self.hooks} if with_hooks else {})
         return Fixture.of(self.name, json.dumps(document, indent=2, ensure_ascii=False).encode())
 
