@@ -82,6 +82,12 @@ def test_each_ending_has_its_failure_mode(events, ended, failure):
     assert (outcome.failure, outcome.text) == (failure, "Done." if failure is Failure.NONE else "")
 
 
+def test_against_a_baseline_a_long_silence_is_a_fault():
+    hung = Ended(None, "", "", 600, timed_out=True, stopped_because="was stopped", silent_seconds=590)
+    assert from_claude(INIT, said(), ended=hung).failure is Failure.AGENT_TIMEOUT
+    assert from_claude(INIT, said(), ended=hung, is_compared=True).failure is Failure.PROVIDER_ERROR
+
+
 def test_against_the_clock_silence_is_a_loss():
     assert from_claude(INIT, RETRY, ended=TIMED_OUT, against_clock=True).failure is Failure.AGENT_TIMEOUT
 

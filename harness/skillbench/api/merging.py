@@ -162,11 +162,7 @@ def _journal(plans: Sequence[Experiment], journals: Sequence[Journal]) -> Journa
 def _update_latest(report: RunReport, settings: Settings, cwd: Path) -> None:
     """The skills' own folders are left alone: they need not be here, and a merge is no new attempt."""
     now, run_id = datetime.now(UTC), report.experiment.run_id
-    entries = [
-        benchmark_entry(min(variants, key=lambda each: (each.verdict.publish, each.estimate.interval[0])), run_id, now)
-        for variants in report.by_skill
-        if all(each.verdict.complete and each.study.rule.kind == "publish" for each in variants)
-    ]
+    entries = [benchmark_entry(weakest, run_id, now) for weakest, _ in report.to_save]
     if entries:
         latest = settings.latest_file or settings.reports_dir / "latest.json"
         merge_latest(latest, entries, partial(latest_document, now=now), cwd, settings.state_dir)

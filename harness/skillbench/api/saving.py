@@ -28,11 +28,8 @@ def save_results(
     A skill that was run on several models, or by both deliveries, is saved with its weakest result.
     """
     now, experiment, entries = datetime.now(UTC), report.experiment, []
-    for variants in report.by_skill:
-        each = min(variants, key=lambda each: (each.verdict.publish, each.estimate.interval[0]))
+    for each, variants in report.to_save:
         study = each.study
-        if not all(variant.verdict.complete for variant in variants) or study.rule.kind != "publish":
-            continue
         if study.path in superseded:
             watcher.noted(f"{study.path} has a newer verdict than this run's, so that one was kept.")
             continue

@@ -102,3 +102,7 @@ class Outcome(Reply):
 
 
 Ask = Callable[[Request], Awaitable[Reply]]
+
+
+async def no_model(request: Request) -> Reply:
+    raise AssertionError("this work makes no call through the scheduler")

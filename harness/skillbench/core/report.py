@@ -198,6 +198,15 @@ class RunReport:
         return list(groups.values())
 
     @property
+    def to_save(self) -> list[tuple[StudyReport, list[StudyReport]]]:
+        """Each skill's weakest result, and all of them, where the publish rule decided in every one."""
+        return [
+            (min(variants, key=lambda each: (each.verdict.publish, each.estimate.interval[0])), variants)
+            for variants in self.by_skill
+            if all(each.verdict.complete and each.study.rule.kind == "publish" for each in variants)
+        ]
+
+    @property
     def exit_code(self) -> ExitCode:
         codes = [study.verdict.exit_code for study in self.studies]
         # An outage or the cap matters only to the skills that it kept from a verdict, and they say so themselves.

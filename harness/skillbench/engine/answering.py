@@ -5,7 +5,7 @@ from dataclasses import replace
 from skillbench.agents import agent_named
 from skillbench.agents.base import Job
 from skillbench.agents.chat import chat
-from skillbench.core.calls import Ask, Outcome, Reply, Request
+from skillbench.core.calls import Ask, Outcome, Reply, Request, no_model
 from skillbench.core.failures import Failure
 from skillbench.engine.brakes import HaltedError
 from skillbench.engine.caller import Switchboard
@@ -30,10 +30,6 @@ async def _answer(job: Job, board: Switchboard) -> Outcome:
             lambda access: board.executor.run(attempt, replace(job, access=access), no_model)
         )
     return await board.executor.run(attempt, job, _ask_for(job, board))
-
-
-async def no_model(request: Request) -> Reply:
-    raise AssertionError("this work makes no call through the scheduler")
 
 
 def _ask_for(job: Job, board: Switchboard) -> Ask:

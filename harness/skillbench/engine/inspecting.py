@@ -8,13 +8,13 @@ from functools import cached_property
 from pathlib import Path
 
 from skillbench.core.base import digest
+from skillbench.core.calls import no_model
 from skillbench.core.experiment import Sandbox
 from skillbench.core.failures import Failure
 from skillbench.core.keys import check_keys
 from skillbench.core.records import Check, Finding
 from skillbench.core.suite import Case
 from skillbench.core.work import Work
-from skillbench.engine.answering import no_model
 from skillbench.engine.caller import Switchboard
 from skillbench.store.cache import Cache
 

@@ -4,12 +4,12 @@ import asyncio
 import itertools
 from collections.abc import Awaitable, Callable, Set
 
-from skillbench.core.calls import Ask, Feature, Reply, Request
+from skillbench.core.calls import Ask, Feature, Reply, Request, no_model
 from skillbench.core.experiment import Model
 from skillbench.core.failures import Failure
 from skillbench.core.text import count
 from skillbench.executors.base import J, R
-from skillbench.executors.cluster.pool import ClusterGoneError, Link, Pool, WorkerLostError, no_model
+from skillbench.executors.cluster.pool import ClusterGoneError, Link, Pool, WorkerLostError
 from skillbench.executors.cluster.worker import Work
 from skillbench.providers.base import Access, Provider
 from skillbench.providers.connect import open_provider

@@ -2,12 +2,12 @@
 
 import asyncio
 import itertools
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from skillbench.core.calls import Ask
+from skillbench.core.calls import Ask, no_model
 from skillbench.core.errors import ExitCode, SkillbenchError
 from skillbench.executors.cluster.wire import Frames, Message, frame
 from skillbench.executors.cluster.worker import Work
@@ -207,10 +207,6 @@ class Pool:
         self.changes += 1
         self._empty_since = asyncio.get_running_loop().time()
         self._changed.set()
-
-
-def no_model(request: object) -> Awaitable[Any]:
-    raise AssertionError("this work makes no call through the scheduler")
 
 
 async def _ending(inbox: asyncio.Queue[tuple[str, Any]]) -> None:
