@@ -101,6 +101,20 @@ def test_a_yaml_agent_is_scored_on_what_can_be_measured_and_no_secret_is_stored(
     assert (b"french" in stored, b"hush-hush" in stored) == (True, False)
 
 
+def test_a_crash_in_the_compared_arm_does_not_put_the_set_up_ahead(project):
+    project.write("other/AGENTS.md", "Mind the medlar.")
+    agent = project.agent("import os\nassert not os.path.exists('AGENTS.md')\nopen('hello.txt', 'w')\nprint('Done.')")
+    result = score(project, "--agent", agent, "--skip-judged", "--runs", 1, "--compare", "other")
+    assert (result.code, result.json["compared"]["setup_lead"]) == (3, None)
+    assert result.json["arms"][2]["failure_modes"] == {"UNKNOWN": 1}
+
+
+def test_a_set_up_that_was_scored_is_compared_from_the_cache(project):
+    project.write("other/AGENTS.md", "Mind the medlar.")
+    score(project, "other", "--runs", 1)
+    assert [arm["cached"] for arm in score(project, "--runs", 1, "--compare", "other").json["arms"]] == [1, 0, 1]
+
+
 def test_measures_that_cannot_be_taken_are_left_out_for_both_arms(project, server):
     small_task(project, expectedTools=[])
     server.answer = lambda call: Say("No.", usage=None)

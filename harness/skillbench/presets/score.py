@@ -64,10 +64,12 @@ def score_studies(
     """`overlays` are the set-ups by arm, each with its name."""
     plain = entrants_study(suite, path, [cast], settings, settings.runs or USUAL_RUNS)
     runs, lacking = plain.rule.runs or 1, unmeasured(suite, cast, settings)
-    arms = (
+    cast_arms = (
         cast.arm("bare", _ROLES[BARE], None, BARE),
         *(cast.arm(name, _ROLES[seat], overlay, seat) for seat, (name, overlay) in overlays.items()),
     )
+    # A fault must mean the same in the third arm as in the other two, or it would count for the set-up.
+    arms = tuple(arm.model_copy(update={"is_compared": True}) for arm in cast_arms)
     main = plain
     if "quality" not in lacking:
         rated = plain.suite.model_copy(update={"cases": tuple(map(_rated, plain.suite.cases))})
