@@ -8,7 +8,8 @@ import pytest
 from skillbench.analysis.interval import contrast
 from skillbench.analysis.noise import mean_points
 from skillbench.analysis.points import latency_penalty, points_of
-from skillbench.analysis.winners import Result, rank
+from skillbench.analysis.traits import _ends
+from skillbench.analysis.winners import Result, performance_interval, rank
 from skillbench.core.race import RaceSettings, Sample
 from skillbench.core.suite import Case, Task
 from tests.race.simulation import Profile, drifts, suite_is_clear, task_is_clear
@@ -98,3 +99,27 @@ def test_the_drift_gate_seldom_trips_on_an_unchanged_model_and_mostly_on_a_fall(
     random, before = Random(1), Profile.flat(0.65)
     assert sum(drifts(random, before, before) for _ in range(200)) <= 10
     assert sum(drifts(random, before, before.fallen("everywhere")) for _ in range(100)) >= 90
+
+
+def test_an_interval_holds_the_performance_narrows_with_runs_and_widens_with_gaps():
+    few, many, holed = (performance_interval(runs(*each), [10], 6) for each in ([4, 8], [4, 8] * 8, [4, 8, None] * 8))
+    # With a made-up 0 and 10 there are 18 values: mean 5.889, standard error 0.615, and t is 2.110.
+    assert (few, many) == ((0, 10), pytest.approx((4.591, 7.187), abs=0.001))
+    assert holed[0] < many[0] < many[1] < holed[1]
+    assert performance_interval(runs(*[10] * 30), [10], 10)[1] == 10
+
+
+def test_the_interval_mostly_holds_the_true_performance():
+    random, tops = Random(1), [1, 3, 5, 5]
+
+    def holds(rate):
+        results = [[Result(top * (random.random() < rate)) for _ in range(6)] for top in tops]
+        low, high = performance_interval(results, tops, rank({"a": results}, tops).performance["a"])
+        return low <= 10 * rate <= high
+
+    assert sum(holds(rate) for rate in (0.1, 0.5, 0.8, 0.95) for _ in range(100)) >= 375
+
+
+def test_times_that_read_the_same_are_neither_fastest_nor_slowest():
+    assert list(_ends({"a": 160, "b": 240}, "time")) == []
+    assert [(each.arm, each.is_strength) for each in _ends({"a": 160, "b": 300}, "time")] == [("a", True), ("b", False)]

@@ -154,3 +154,12 @@ def test_two_judges_on_either_side_of_the_pass_mark_give_their_mean(project, tra
     track.judge = lambda call: schema_filler(call).replace("8", "4" if call.model == "other" else "8")
     result = race(project, *TASK, "--judge-model", "openai/other", "--agent", "chat", models=[A])
     assert (result.code, result.arm["scores"]["performance"]) == (0, 6)
+
+
+@pytest.mark.parametrize(("runs", "whiskers"), [(1, 0), (3, 4)])
+def test_the_plot_has_whiskers_where_there_are_repeats(project, track, runs, whiskers):
+    track.answer = by_model(alpha="worth 9", beta="worth 3")
+    run_id = race(project, *TASK, "--agent", "chat", "--runs", runs).json["run_id"]
+    page = Path("reports", run_id, "report.html").read_text(encoding="utf-8")
+    plot = page.partition('<figure class="scatter">')[2].partition("</figure>")[0]
+    assert (plot.count("<circle"), plot.count('class="range"')) == (4, whiskers)  # it is drawn at two widths

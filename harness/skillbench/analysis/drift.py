@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from skillbench.analysis.interval import Values
 from skillbench.analysis.noise import is_above, mean_amount, mean_points, plain_mean
-from skillbench.analysis.points import points_of
+from skillbench.analysis.points import on_equal_terms, points_of
 from skillbench.core.race import ArmSamples, RaceSettings, Sample, SavedRace
 from skillbench.core.suite import Case
 
@@ -61,6 +61,7 @@ class ArmDrift:
     score: Shift | None = None
     tokens: Shift | None = None  # None where a provider gave no counts
     moved: tuple[Move, ...] = ()  # the worst first
+    ungraded: tuple[str, ...] = ()  # unchanged scenarios for which one of the runs has no result
 
     @property
     def served_differs(self) -> bool:
@@ -139,7 +140,7 @@ def _arm_drift(
 ) -> ArmDrift:
     earlier = usable_samples(saved, _checksums(fresh))
     pairs = [
-        _Pair(case, earlier[str(each.id)], each.graded)
+        _Pair(on_equal_terms(case, [*earlier[str(each.id)], *each.graded]), earlier[str(each.id)], each.graded)
         for case, each in zip(cases, fresh.cases, strict=True)
         if str(each.id) in earlier and each.graded
     ]
@@ -150,7 +151,12 @@ def _arm_drift(
     status: Status = "unclear" if any(each.is_past_threshold for each in shifts) else "steady"
     if any(each.trips for each in shifts):
         status = "drifted"
-    return ArmDrift(saved, fresh, status, len(pairs), score, tokens, _moves(pairs, terms, models * len(pairs)))
+    before, compared = _checksums(saved), {str(pair.case.id) for pair in pairs}
+    ungraded = tuple(
+        name for name, now in _checksums(fresh).items() if before.get(name) == now and name not in compared
+    )
+    moved = _moves(pairs, terms, models * len(pairs))
+    return ArmDrift(saved, fresh, status, len(pairs), score, tokens, moved, ungraded)
 
 
 def _moves(pairs: Sequence[_Pair], terms: RaceSettings, shared_among: int) -> tuple[Move, ...]:

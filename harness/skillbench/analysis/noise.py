@@ -19,6 +19,9 @@ class Mean(NamedTuple):
     def relative_error(self) -> float:
         return sqrt(self.variance) / self.centre if self.centre else 0.0
 
+    def half_width(self, alpha: float) -> float:
+        return Contrast(*self).half_width(alpha)
+
     def logarithm(self) -> "Mean":
         return Mean(log(self.centre), self.relative_error**2, self.freedom)
 

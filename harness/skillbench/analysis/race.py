@@ -6,12 +6,12 @@ from statistics import fmean
 
 from skillbench.analysis.drift import Drift, drift_of
 from skillbench.analysis.noise import plain_mean
-from skillbench.analysis.points import OWN_DOING, is_over_budget, latency_penalty, points_of, sample_of
+from skillbench.analysis.points import OWN_DOING, is_over_budget, latency_penalty, on_equal_terms, points_of, sample_of
 from skillbench.analysis.rule import score_of
 from skillbench.analysis.scorecard import repeats_of, standings_of
 from skillbench.analysis.success import pass_at, rate_of
 from skillbench.analysis.traits import Trait, traits_of
-from skillbench.analysis.winners import Ranking, Result, Results, rank, with_advice
+from skillbench.analysis.winners import Ranking, Result, Results, performance_interval, rank, with_advice
 from skillbench.core.base import digest
 from skillbench.core.calls import Usage, total_usage
 from skillbench.core.errors import ExitCode, worst
@@ -19,8 +19,9 @@ from skillbench.core.experiment import Arm, Experiment, Price
 from skillbench.core.failures import Failure
 from skillbench.core.race import DIMENSIONS, PERFORMANCE, TOP_SCORE, ArmSamples, CaseSamples, RaceTerms
 from skillbench.core.records import Charge, Records, Trial, total_cost
-from skillbench.core.report import Answer
+from skillbench.core.report import Answer, Interval
 from skillbench.core.scorecard import ArmScore, Scorecard, Standings
+from skillbench.core.suite import Case
 
 _DRIFT_CODES = {"drifted": ExitCode.BLOCKED, "incomplete": ExitCode.INCOMPLETE}
 
@@ -30,9 +31,8 @@ class Entrant:
     score: ArmScore
     samples: ArmSamples
     answers: tuple[Answer, ...]
-    results: Results
-    case_points: tuple[float | None, ...]  # like the next, before the latency penalty
-    points: float | None
+    results: Results  # what it is ranked by
+    points: float | None  # before the latency penalty
     points_after_latency: float | None
     over_budget: int
     judged: dict[str, float]  # on one task: the mean score by dimension
@@ -53,6 +53,7 @@ class Race:
     standings: Standings
     entrants: tuple[Entrant, ...]
     ranking: Ranking
+    intervals: dict[str, Interval]  # of performance, by arm. One answer alone has none
     traits: tuple[Trait, ...]
     drift: Drift | None
     exit_code: ExitCode
@@ -80,7 +81,11 @@ def race_of(experiment: Experiment, records: Records) -> Race:
     assert terms is not None
     standings = standings_of(experiment, _at_frozen_prices(experiment, records))
     [card] = standings.scorecards
-    entrants = tuple(_entrant(score, card, experiment, terms) for score in card.arms)
+    ranked_on = [
+        on_equal_terms(each.case, (sample_of(each.case, answer) for cell in each.answers.values() for answer in cell))
+        for each in card.cases
+    ]
+    entrants = tuple(_entrant(score, card, ranked_on, experiment, terms) for score in card.arms)
     cases, field = card.study.suite.cases, {each.name: each.results for each in entrants}
     tops = [TOP_SCORE if terms.is_one_task else case.weight for case in cases]
     ranking = with_advice(rank(field, tops, token_proxy=terms.settings.token_proxy), field, tops)
@@ -98,7 +103,12 @@ def race_of(experiment: Experiment, records: Records) -> Race:
     )
     judged = {each.name: each.judged for each in entrants if terms.is_one_task}
     traits = traits_of([each.score for each in entrants], cases, judged)
-    return Race(terms, standings, entrants, ranking, traits, drift, worst(codes))
+    intervals = {
+        arm: performance_interval(field[arm], tops, performance)
+        for arm, performance in ranking.performance.items()
+        if sum(map(len, field[arm])) > 1
+    }
+    return Race(terms, standings, entrants, ranking, intervals, traits, drift, worst(codes))
 
 
 def judged_scores(answer: Answer) -> dict[str, float]:
@@ -110,7 +120,9 @@ def judged_scores(answer: Answer) -> dict[str, float]:
     return found
 
 
-def _entrant(score: ArmScore, card: Scorecard, experiment: Experiment, terms: RaceTerms) -> Entrant:
+def _entrant(
+    score: ArmScore, card: Scorecard, ranked_on: Sequence[Case], experiment: Experiment, terms: RaceTerms
+) -> Entrant:
     arm, rules, cases = score.arm, terms.settings, card.study.suite.cases
     answers = [each.answers[arm.id] for each in card.cases]
     sampled = [
@@ -120,11 +132,12 @@ def _entrant(score: ArmScore, card: Scorecard, experiment: Experiment, terms: Ra
     rows = list(zip(cases, sampled, strict=True))
     results = [
         [Result(None if s.passed is None else points_of(case, s, rules), s.cost_usd, s.tokens) for s in each.samples]
-        for case, each in rows
+        for case, each in zip(ranked_on, sampled, strict=True)
     ]
+    points = [[points_of(case, s, rules) for s in each.graded] for case, each in rows]
     if terms.is_one_task:
         results = [[_as_judged(result, answer) for result, answer in zip(results[0], answers[0], strict=True)]]
-    points = [[each.points for each in cell if each.points is not None] for cell in results]
+        points = [[each.points for each in results[0] if each.points is not None]]
     after = [[points_of(case, s, rules) - latency_penalty(s, rules) for s in each.graded] for case, each in rows]
     judged = [judged_scores(answer) for answer in answers[0]] if terms.is_one_task else []
     return Entrant(
@@ -138,7 +151,6 @@ def _entrant(score: ArmScore, card: Scorecard, experiment: Experiment, terms: Ra
         ),
         answers=tuple(answer for cell in answers for answer in cell),
         results=[cell + [Result()] * (repeats_of(card.study) - len(cell)) for cell in results],
-        case_points=tuple(_mean([cell]) for cell in points),
         points=_mean(points),
         points_after_latency=_mean(after),
         over_budget=sum(is_over_budget(case, sample) for case, each in rows for sample in each.samples),

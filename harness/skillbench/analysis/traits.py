@@ -14,6 +14,7 @@ Kind = Literal["score", "success", "area", "time", "cost", "tokens"]
 
 _LEAST_RATIO = 1.2  # between amounts, and the next between shares, below which models count as alike
 _LEAST_GAP = 0.25
+_LEAST_MS = 100  # times are shown in tenths of a second
 _AREAS_NAMED = 3
 
 
@@ -53,7 +54,7 @@ def _ends(figures: Mapping[str, float | None], kind: Kind, subject: str = "") ->
     is_amount = kind in ("time", "cost", "tokens")
     for at, (low, _), (high, _) in ((0, order[0], order[1]), (-1, order[-2], order[-1])):
         is_apart = high > low * _LEAST_RATIO if is_amount else high - low > (_LEAST_GAP if kind == "area" else 0)
-        if is_apart:
+        if is_apart and (kind != "time" or high - low > _LEAST_MS):
             yield Trait(order[at][1], is_amount == (at == 0), kind, order[at][0], subject)
 
 

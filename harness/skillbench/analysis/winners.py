@@ -7,7 +7,9 @@ from statistics import fmean
 from typing import Literal, NamedTuple
 
 from skillbench.analysis.noise import Mean, is_above, mean_amount, mean_points, plain_mean
+from skillbench.analysis.success import ALPHA
 from skillbench.core.race import TOP_SCORE
+from skillbench.core.report import Interval
 
 # On each side, and against every rival. A leader that has to beat them all needs no correction for their number,
 # so the two winners together are wrongly clear about 2 * (0.0175 + 0.0025) of the time at most.
@@ -97,6 +99,14 @@ def with_advice(ranking: Ranking, field: Mapping[str, Results], tops: Sequence[f
         if all(is_above(means[best.arm], means[arm], PERFORMANCE_ALPHA) for arm in field if arm != best.arm):
             return replace(ranking, best=replace(best, runs_to_settle=runs * times))
     return ranking
+
+
+def performance_interval(results: Results, tops: Sequence[float], performance: float) -> Interval:
+    """95%, around `performance`. What a fault took may have been anything from a loss to a pass."""
+    worst, best = (mean_points(_against_the_claim(results, tops, is_leader), tops) for is_leader in (True, False))
+    scale = TOP_SCORE / fmean(tops)
+    low, high = scale * (worst.centre - worst.half_width(ALPHA)), scale * (best.centre + best.half_width(ALPHA))
+    return max(0.0, min(low, performance)), min(TOP_SCORE, max(high, performance))
 
 
 def _winner(

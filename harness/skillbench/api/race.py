@@ -53,7 +53,7 @@ def suite_plan(
     source = selection.read_one(cwd, watcher)
     suite = source.suite
     assert suite is not None
-    saved = None if against is None else read_saved_race(against, settings.reports_dir, suite.name)
+    saved = None if against is None else read_saved_race(against, settings.reports_dir, suite.name, settings.model)
     if saved and not settings.model:
         settings = settings.model_copy(update={"model": tuple(arm.model for arm in saved.arms)})
     casts = casts_for(settings, usual_agent([suite]))

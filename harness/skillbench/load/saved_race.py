@@ -1,6 +1,8 @@
 """Finds and reads the race that `--against` names. Its summary.json is all that is needed."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -12,9 +14,9 @@ from skillbench.store.runs import RunFolder
 _SUMMARY = "summary.json"
 
 
-def read_saved_race(given: str, reports_dir: Path, suite: str) -> SavedRace:
+def read_saved_race(given: str, reports_dir: Path, suite: str, models: Sequence[str]) -> SavedRace:
     """`given` is a run's id, its folder, a summary.json, or `latest`: the newest finished race of `suite`."""
-    path = _latest(reports_dir, suite) if given == "latest" else _named(given, reports_dir)
+    path = _latest(reports_dir, suite, models) if given == "latest" else _named(given, reports_dir)
     document = read_json(path)
     if not isinstance(document, dict):
         raise SkillbenchError(f"--against: {path} is not a race's summary.json: it holds no JSON object.")
@@ -38,14 +40,25 @@ def _named(given: str, reports_dir: Path) -> Path:
     raise SkillbenchError(f"--against: {folder} has no {_SUMMARY} yet. Finish it: skillbench resume {folder.name}")
 
 
-def _latest(reports_dir: Path, suite: str) -> Path:
+def _latest(reports_dir: Path, suite: str, models: Sequence[str]) -> Path:
+    """A race of these models comes before a newer one of others, whose difference would be taken for drift."""
+    of_others = None
     for folder in reversed(RunFolder.all_in(reports_dir)):
         document = read_json(folder.path / _SUMMARY)
         if isinstance(document, dict) and _is_of_a_suite(document):
             is_finished = document.get("exit_code") in (ExitCode.PASSED, ExitCode.BLOCKED)
             if is_finished and document.get("suite") == suite:
-                return folder.path / _SUMMARY
+                if _names_in(document) >= set(models):
+                    return folder.path / _SUMMARY
+                of_others = of_others or folder.path / _SUMMARY
+    if of_others:
+        return of_others
     raise SkillbenchError(f"--against: {reports_dir} has no finished race of {suite}. Run one without --against first.")
+
+
+def _names_in(document: dict[str, Any]) -> set[str]:
+    arms = document.get("arms")
+    return {str(arm.get("name")) for arm in arms if isinstance(arm, dict)} if isinstance(arms, list) else set()
 
 
 def _is_of_a_suite(document: dict[str, object]) -> bool:

@@ -16,7 +16,8 @@ _NAMES_SHOWN = 300  # characters
 def drift_headline(drift: Drift, run_id: str) -> str:
     if drift.status == "incomplete":
         names = ", ".join(each.fresh.name for each in drift.arms if each.status == "incomplete")
-        return f"Drift is undecided, as results of {names} are missing. `skillbench resume {run_id}` goes on."
+        undecided = f"Drift is undecided, as results of {names} are missing. `skillbench resume {run_id}` goes on."
+        return " ".join((undecided, *_sentences(drift, "drifted")))
     said = " ".join(_sentences(drift, drift.status))
     if drift.status == "drifted":
         return f"DRIFT since run {drift.against}. {said}"
@@ -114,6 +115,8 @@ def _arm_notes(arm: ArmDrift) -> Iterator[str]:
     name = arm.fresh.name
     if arm.saved.name != name:
         yield f"{name} is compared with {arm.saved.name}, the only model of the saved run."
+    if arm.ungraded:
+        yield f"Not compared for {name}, as one of the two runs has no graded result: {_some(arm.ungraded)}."
     if arm.served_differs:
         before, now = _some(arm.saved.served_models), _some(arm.fresh.served_models)
         yield f"The served model differs for {name}: it was {before}, and is now {now}."

@@ -62,7 +62,7 @@ def _tables(race: Race) -> Iterator[Table]:
     value = ">Value (tokens)" if race.ranking.basis == "tokens" else ">Value"
     scores, effort = _task_columns() if race.terms.is_one_task else _suite_columns(race)
     scores[value] = lambda each: number(race.ranking.value.get(each.name))
-    effort |= {">Tokens each": lambda each: figures.tokens(each.score.mean_tokens), ">Cost": _cost}
+    effort |= {">Tokens": lambda each: figures.tokens(each.score.mean_tokens), ">Total cost": _cost}
     names = wording.short_names(race)
     for columns in (scores, effort):
         rows = tuple((names[each.name], *(cell(each) for cell in columns.values())) for each in race.in_order)
@@ -110,12 +110,14 @@ def _plots(race: Race) -> Iterator[Block]:
         Mark(
             names[each.name],
             ranking.performance.get(each.name),
+            race.intervals.get(each.name),
             x=ranking.outlay.get(each.name) if is_by_cost else each.score.mean_tokens,
         )
         for each in race.in_order
     )
     across = "Cost of one trial, in dollars" if is_by_cost else "Tokens in one trial, as a proxy for cost"
-    yield Scatter(across, f"Performance, out of {TOP_SCORE}", marks, (0, TOP_SCORE))
+    up = f"Performance, out of {TOP_SCORE}" + ", with 95% intervals" * bool(race.intervals)
+    yield Scatter(across, up, marks, (0, TOP_SCORE))
     if not race.terms.is_one_task:
         yield success_plot(race.card)
 
@@ -162,10 +164,12 @@ def _notes(race: Race, folder: Path) -> Iterator[Remark]:
         yield Remark("Note", f'What could not be graded for "{failure.policy.label}" counts as not passed.{hint}')
     if len(race.ranking.value) > 1 and not race.ranking.is_all_free:
         unit = race.ranking.basis
-        yield Remark("Value", f"Performance out of {TOP_SCORE}, times the square root of least {unit} over own {unit}.")
+        what = "Performance" if race.terms.is_one_task else "The share of the possible points,"
+        yield Remark("Value", f"{what} out of {TOP_SCORE}, times the square root of least {unit} over own {unit}.")
     if race.terms.is_one_task:
         if race.runs > 1:
-            yield Remark("Note", f"Scores are means of {race.runs} runs. The judge's words are about the first.")
+            means = f"Scores and tokens are means of {race.runs} runs, time the median, and the rest totals."
+            yield Remark("Note", f"{means} The judge's words are about the first run.")
         return
     yield from (Remark("Note", each) for each in _suite_notes(race))
     if any(answer.trial.work for each in race.entrants for answer in each.answers):
@@ -176,13 +180,14 @@ def _suite_notes(race: Race) -> Iterator[str]:
     cases = race.card.study.suite.cases
     yield (
         f"{count(len(cases), 'scenario')}, {count(race.runs, 'run')} each. Winners and drift go by Points, "
-        "which are before the latency penalty."
+        "which are before the latency penalty. Passed is weighted by importance, and Tokens is the mean of a trial."
     )
     if cached := sum(each.score.cached for each in race.entrants):
         yield f"{count(cached, 'answer')} came from the cache, timed when first given. --no-cache samples afresh."
     unpriced = [each.name for each in race.entrants if each.score.cost_usd is None and each.points is not None]
     if unpriced and any(case.budget_usd is not None for case in cases):
-        yield f"Budgets were not checked for {', '.join(unpriced)}, whose cost is unknown."
+        even = ", so no model's budget penalty counts towards a win" * any(each.over_budget for each in race.entrants)
+        yield f"Budgets were not checked for {', '.join(unpriced)}, whose cost is unknown{even}."
     with_tools = [at for at, case in enumerate(cases) if case.task.tools]
     idle = [
         each.name

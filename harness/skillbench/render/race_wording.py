@@ -52,7 +52,9 @@ def headline(race: Race) -> str:
         return "No result could be graded, so there is no winner."
     if len(race.entrants) == 1:
         return f"{best.arm} scored {_standing(race, race.entrants[0])}."
-    return f"{_performance(race, best)} {_value(race, best)}"
+    if len(race.ranking.performance) == 1:
+        return f"Only {best.arm} has a graded result, so there is nothing to compare it with."
+    return f"{_performance(best)} {_value(race, best)}"
 
 
 def trade_off(race: Race) -> str:
@@ -93,11 +95,9 @@ def weaknesses(race: Race, entrant: Entrant) -> list[str]:
     return [*found, *_mishaps(race, entrant)]
 
 
-def _performance(race: Race, best: Winner) -> str:
+def _performance(best: Winner) -> str:
     if best.tied_with:
         return f"{' and '.join((best.arm, *best.tied_with))} tie on performance."
-    if len(race.ranking.performance) == 1:
-        return f"Only {best.arm} has a graded result, so its win is not clear."
     return f"{best.arm} wins on performance, {_how_surely(best)}."
 
 
