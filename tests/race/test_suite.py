@@ -189,6 +189,15 @@ def test_an_unknown_cost_has_no_value_winner_unless_tokens_stand_in(project, ser
     assert "tokens as a proxy" in proxy.json["summary"]
 
 
+def test_no_model_is_the_cheapest_beside_one_with_no_price(project, server):
+    configure(project, alpha=1, beta=10)
+    server.answer = lambda call: "marigold"
+    result = race(project, scenarios(project, 1), "--runs", 1, models=(A, B, C))
+    assert f"{A}, {B} and {C} tie on performance." in result.json["summary"]
+    assert "cheapest" not in result.out
+    assert "cheapest" in race(project, "quiz.yaml", "--runs", 1).out
+
+
 def test_each_repeat_has_its_own_seed_and_anthropic_is_said_to_take_none(project, server, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
     result = race(project, scenarios(project, 1), "--runs", 3, "--seed", 7, models=(A, "anthropic/beta"))

@@ -42,7 +42,8 @@ def traits_of(
         found += _areas(by_name, cases)
     found += _ends({arm: each.median_ms for arm, each in by_name.items()}, "time")
     finished = {arm: each for arm, each in by_name.items() if all(None not in cell for cell in each.successes)}
-    found += _ends({arm: each.cost_usd for arm, each in finished.items()}, "cost")
+    if all(each.cost_usd is not None for each in finished.values()):  # or either end may be the unknown one
+        found += _ends({arm: each.cost_usd for arm, each in finished.items()}, "cost")
     found += _ends({arm: each.mean_tokens for arm, each in by_name.items()}, "tokens")
     return tuple(found)
 

@@ -97,7 +97,7 @@ def weaknesses(race: Race, entrant: Entrant) -> list[str]:
 
 def _performance(best: Winner) -> str:
     if best.tied_with:
-        return f"{' and '.join((best.arm, *best.tied_with))} tie on performance."
+        return f"{_tied(best)} tie on performance."
     return f"{best.arm} wins on performance, {_how_surely(best)}."
 
 
@@ -114,9 +114,14 @@ def _value(race: Race, best: Winner) -> str:
         return "Nothing was paid for, so value follows performance; --token-proxy ranks it by tokens."
     what = "value (with tokens as a proxy for cost)" if ranking.basis == "tokens" else "value"
     if value.tied_with:
-        return f"{' and '.join((value.arm, *value.tied_with))} tie on {what}."
+        return f"{_tied(value)} tie on {what}."
     who = "It also" if value.arm == best.arm and not best.tied_with else value.arm
     return f"{who} wins on {what}, {_how_surely(value)}."
+
+
+def _tied(winner: Winner) -> str:
+    *others, last = winner.arm, *winner.tied_with
+    return f"{', '.join(others)} and {last}"
 
 
 def _how_surely(winner: Winner) -> str:
