@@ -4,7 +4,7 @@ import pytest
 
 from tests.race.support import A, B, arms, by_model, configure, flags, race, scenarios
 from tests.support.project import JUDGED, SAYS_IT
-from tests.support.server import Say, error, honest
+from tests.support.server import HANG, Say, error, honest, script, use
 
 JUDGE = ("--judge-model", "openai/referee", "--no-judge-check", "--retries", 0)
 
@@ -81,3 +81,19 @@ def test_the_only_model_that_answered_is_not_said_to_lead(project, server, price
     server.answer = by_model(alpha="marigold", beta=error(503))
     summary = race(project, scenarios(project, 1), "--runs", 1, "--retries", 0).json["summary"]
     assert summary.startswith(f"Only {A} has a graded result, so there is nothing to compare it with. Some results")
+
+
+def test_a_provider_that_hangs_after_a_mock_tool_has_not_failed(project, server):
+    path = scenarios(project, 1, tools=[{"name": "look_up", "parameters": {"type": "object"}}])
+    server.answer = script(use("look_up"), HANG)
+    result = race(project, path, "--runs", 1, "--timeout", 4, "--retries", 0, models=[A])
+    assert (result.code, result.arm["pass_rate"]) == (3, None)
+
+
+def test_a_provider_that_hangs_in_the_middle_of_a_task_is_no_drift(project, server):
+    project.task()
+    server.answer = script(use("write", path="hello.txt", content="Hello"))
+    race(project, "tasks", "--runs", 1, models=[A])
+    server.answer = script(use("read", path="README.md"), HANG)
+    result = race(project, "tasks", "--against", "latest", "--runs", 1, "--timeout", 5, "--retries", 0, models=[A])
+    assert (result.code, result.json["drift"]["status"]) == (3, "incomplete")

@@ -44,7 +44,8 @@ class Job:
         """Of a trial that ran out of time while waiting for its model. An outage must not count as a failed task."""
         if self.arm.against_clock:
             return False
-        return not has_replied or (self.arm.is_compared and silent_seconds > self.seconds / 2)
+        is_strict = self.arm.is_compared or self.arm.checks_drift or not self.arm.has_workspace
+        return not has_replied or (is_strict and silent_seconds > self.seconds / 2)
 
 
 def _no_program(model: Model, sandbox: Sandbox) -> Program | None:

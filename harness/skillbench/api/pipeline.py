@@ -119,6 +119,10 @@ def _carry_out(
     watcher.started(experiment)
     for note in experiment.notes:
         watcher.noted(note)
+    for provider in sorted({model.provider for model in experiment.models} & limits.rate_limits.keys()):
+        watcher.noted(
+            f"Calls to {provider} keep to rate_limits.{provider}, so the run can pause for a minute at a time."
+        )
     report = report_of(
         experiment, execute(experiment, folder, cache_for(experiment, settings), limits, watcher), folder
     )

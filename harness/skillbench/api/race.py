@@ -59,10 +59,11 @@ def suite_plan(
     casts = casts_for(settings, usual_agent([suite]))
     runs = settings.runs or usual_runs(len(suite.cases), has_workspace=casts[0].worker.has_workspace)
     study = entrants_study(suite, shown(source.folder), casts, settings, runs, _skill_of(source, casts[0], settings))
-    experiment = _frozen(study, casts, settings, cwd, RaceTerms(against=saved))
     if saved:
         _check_comparable(saved, study)
-    return experiment
+        arms = tuple(arm.model_copy(update={"checks_drift": True}) for arm in study.arms)
+        study = study.model_copy(update={"arms": arms})
+    return _frozen(study, casts, settings, cwd, RaceTerms(against=saved))
 
 
 def start_race(experiment: Experiment, settings: Settings, cwd: Path, watcher: Watcher) -> Finished:

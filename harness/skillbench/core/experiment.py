@@ -96,6 +96,7 @@ class Arm(Frozen):
     max_turns: int | None = None
     against_clock: bool = False  # a model that says nothing within `seconds` has lost, rather than had a fault
     is_compared: bool = False  # with a baseline, so a failure that may be an outage is ungraded rather than a fail
+    checks_drift: bool = False  # the same for a long silence alone: all else is graded as in the saved race
     reach: tuple[str, ...] = ()  # what its commands may use beyond the sandbox's usual
     tool_fault: bool = False  # the agent's first tool call fails
     seed: int | None = None  # of repeat 1; each further repeat adds one

@@ -66,7 +66,7 @@ def race_limits(study: Study, settings: Settings) -> Limits:
     elif study.arms[0].has_workspace:
         jobs = per_model * len(study.arms)  # each job holds a workspace, and runs commands in it
     else:
-        # A job that waits for its model keeps its place, so with fewer a slow model would hold up the rest.
+        # Answers that wait for the judge keep their places, so there is one for each.
         jobs = min(_MOST_JOBS, len(study.arms) * len(study.suite.cases) * (study.rule.runs or 1))
     return settings.limits().model_copy(update={"per_model": per_model, "concurrency": jobs})
 
