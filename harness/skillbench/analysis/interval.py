@@ -5,7 +5,7 @@ from math import fsum, sqrt
 from statistics import fmean, stdev
 from typing import NamedTuple
 
-from skillbench.analysis.student import t_quantile as t_quantile
+from skillbench.analysis.student import t_quantile
 from skillbench.core.report import Estimate, Interval
 
 MIN_PROMPTS_TO_GENERALISE = 10
