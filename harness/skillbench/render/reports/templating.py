@@ -1,12 +1,14 @@
 """The one jinja2 environment. Whatever a template prints is escaped, and holds no character that XML forbids."""
 
 from functools import cache
+from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from skillbench.core.text import count, shorten
 from skillbench.render import figures
+from skillbench.render.reports.compiled import CompiledTemplates
 from skillbench.render.safe import without_controls
 
 
@@ -18,6 +20,7 @@ def render(template: str, **values: object) -> str:
 def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader(__package__),
+        bytecode_cache=CompiledTemplates(Path(__file__)),
         autoescape=True,
         finalize=_printable,
         undefined=StrictUndefined,
@@ -25,7 +28,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
         auto_reload=False,
-        optimized=False,  # each template is compiled for one use, so folding constants costs more than it saves
+        optimized=False,  # each template is rendered once, so folding constants costs more than it saves
     )
     spellings = (figures.percent, figures.points, figures.span, figures.dollars, figures.tokens, figures.seconds)
     environment.filters.update({each.__name__: each for each in spellings}, counted=count, shorten=shorten)
