@@ -18,7 +18,7 @@ CASE = Case(id=1, task=Task(prompt="Go."), assertions=(CHECK,), expected_tools=(
 
 
 def answer(*calls, passed=True, fault=False, **fields):
-    steps = tuple(Step(tool=call.split()[0], text=call) for call in calls)
+    steps = tuple(Step(tool=call.split()[0], text=call, skills_read=("pdf",) * ("SKILL.md" in call)) for call in calls)
     transcript = Transcript(steps=steps, fault_injected=fault)
     slot, now = Slot(0, 0, "setup", 1), datetime.now(UTC)
     trial = Trial(key="k", run_id="r", created_at=now, slot=slot, transcript=transcript, **fields)
