@@ -11,7 +11,8 @@ Assertion no-hype: discriminating.
 Assertion no-filler: discriminating.
 Assertion keeps-facts: already passed.
 Assertion keeps-facts: already passed.
-Note: Covered 24 of 30 assertions: 6 judged ones were skipped in both arms (a small local model cannot judge; name a --judge-model).</system-out>
+Note: Covered 24 of 30 assertions: 6 judged ones were skipped in both arms (a small local model cannot judge; name a --judge-model).
+Note: No API key is set, so a small local model answers: SmolLM2-1.7B-Instruct. What helps it may not help a larger one.</system-out>
     </testcase>
   </testsuite>
 </testsuites>

@@ -20,7 +20,7 @@ from tests.render.reports.samples import run_of, study
 TARGET_SECONDS = 3
 ANSWER = "We open a second shop on Mill Street on May 3, and the doors open at seven. " * 20
 SHAPES = {
-    # First, so that its rendering includes compiling the templates, as every real run's does.
+    # First, so that its rendering includes loading the templates, as every real run's does.
     "1 skill, 6 prompts": lambda: [study(prompts=6, assertions=5, runs=8)],
     "50 skills, 5 prompts each": lambda: [study(f"s{at}", prompts=5, assertions=5, runs=20) for at in range(50)],
     "1 skill, 125 prompts": lambda: [study(prompts=125, assertions=5, runs=40, shared=False)],

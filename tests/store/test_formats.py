@@ -17,10 +17,14 @@ def stored(request, project):
     return project.read(summary)
 
 
+PROSE = {"reason", "advice", "notes", "hints", "summary", "details", "text", "strengths", "weaknesses"}
+PLACES = {"workspace", "workspaces"}
+
+
 def within(old, new):
     """Later releases may add fields and reword their prose."""
     if isinstance(old, dict):
-        return all(within(old[name], new[name]) for name in old.keys() - {"reason", "advice", "notes", "hints"})
+        return all(within(old[name], new[name]) for name in old.keys() - PROSE - PLACES)
     if isinstance(old, list):
         return len(old) == len(new) and all(map(within, old, new))
     return new == (pytest.approx(old) if isinstance(old, float) else old)
@@ -28,6 +32,13 @@ def within(old, new):
 
 def test_a_run_opens_whole(project, stored):
     assert within(stored, project.cli("report", "latest", "--json").json)
+
+
+@pytest.mark.parametrize("run", sorted(FIXTURES.glob("format-*-scorecards/reports/*")), ids=lambda run: run.name)
+def test_a_run_of_every_other_kind_opens_whole(project, run):
+    shutil.copytree(run, project.root / "reports" / run.name)
+    stored = project.read(f"reports/{run.name}/summary.json")
+    assert within(stored, project.cli("report", run.name, "--json").json)
 
 
 def test_a_run_resumes_without_a_call(project, stored, monkeypatch):

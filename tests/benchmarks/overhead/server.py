@@ -18,7 +18,7 @@ from tests.benchmarks.overhead.workload import CLAIMS, MODELS, WORD
 _JUDGES = {judge for _, judge in MODELS.values()}
 _FILLER = "Rake the bed level, water it the evening before, and cover the seed with a finger of soil. " * 11
 _LENGTH = re.compile(rb"content-length: *(\d+)", re.I)
-_SERIAL = re.compile(rb"Answer no\. (\d+)")
+_SERIAL = re.compile(rb"Answer n(\d+)")  # joined to a letter, or the 2000th would match the pattern for a year
 
 
 class Tally(NamedTuple):
@@ -43,7 +43,7 @@ class _Model:
     def _answer(self, body: bytes) -> str:
         """No two are alike, as with a real model, so no tool can reuse one answer's grades for another."""
         self.answers += 1
-        return f"Answer no. {self.answers}: sow {WORD if WORD.encode() in body else 'beans'} in May 2027. {_FILLER}"
+        return f"Answer n{self.answers}: sow {WORD if WORD.encode() in body else 'beans'} in May 2027. {_FILLER}"
 
     def _ruling(self, body: bytes) -> str:
         serial, passed = _SERIAL.search(body)[1], WORD.encode() in body
