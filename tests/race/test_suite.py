@@ -268,3 +268,12 @@ def test_bad_flags_are_refused_before_any_call(project, server, arguments, cause
 def test_a_misspelt_setting_is_named(project, server):
     configure(project, "[race]\ntool_eror_penalty = 1\n")
     assert "Did you mean 'tool_error_penalty'?" in race(project, scenarios(project)).said
+
+
+def test_the_page_leaves_passes_by_scenario_to_its_grid(project, server):
+    models = [f"openai/a-model-with-a-very-long-name-{size}" for size in "abc"]
+    folder = folder_of(race(project, scenarios(project, 1), "--runs", 1, models=models))
+    assert ["Passes by scenario" in (folder / name).read_text() for name in ("report.md", "report.html")] == [
+        True,
+        False,
+    ]

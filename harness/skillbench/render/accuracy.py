@@ -15,7 +15,7 @@ def accuracy_presentation(standings: Standings, folder: Path) -> Presentation:
     return Presentation(
         title=", ".join(card.study.name for card in cards),
         headline=" ".join(sentence for card in cards for sentence in _sentences(card)),
-        sections=tuple(_section(card, standings, folder) for card in cards),
+        sections=tuple(section for card in cards for section in _sections(card, standings, folder)),
         document=standings_document(standings, folder, standings.exit_code),
         standings=standings,
         exit_code=standings.exit_code,
@@ -36,15 +36,10 @@ def _sentences(card: Scorecard) -> Iterator[str]:
             yield f"{unsettled} of {count(score.trials, 'trial')} neither passed nor failed."
 
 
-def _section(card: Scorecard, standings: Standings, folder: Path) -> Section:
+def _sections(card: Scorecard, standings: Standings, folder: Path) -> Iterator[Section]:
+    yield Section(card.study.name if len(standings.scorecards) > 1 else "", (success_plot(card), arms_table(card.arms)))
+    yield Section("", (cases_table(card),), is_by_case=True)
     has_work = any(each.trial.work for case in card.cases for cell in case.answers.values() for each in cell)
-    return Section(
-        card.study.name if len(standings.scorecards) > 1 else "",
-        (
-            success_plot(card),
-            arms_table(card.arms),
-            cases_table(card),
-            *remarks(card, standings.experiment.run_id),
-            *[Remark("Workspaces", str(folder / "workspaces"))] * has_work,
-        ),
-    )
+    workspaces = [Remark("Workspaces", str(folder / "workspaces"))] * has_work
+    if said := (*remarks(card, standings.experiment.run_id), *workspaces):
+        yield Section("", said)

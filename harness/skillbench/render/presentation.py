@@ -60,6 +60,7 @@ class Section:
     title: str
     blocks: tuple[Block, ...]
     is_detail: bool = False  # the terminal shows it only with --verbose
+    is_by_case: bool = False  # each arm's passes by case, which the HTML page leaves to its own grid
 
 
 @dataclass(frozen=True)

@@ -136,7 +136,7 @@ def _by_scenario(race: Race) -> Section:
         ),
     )
     is_detail = race.drift is not None or len(cases) > _SCENARIOS_AT_THE_TERMINAL
-    return Section("Passes by scenario", (key, table) if key else (table,), is_detail)
+    return Section("Passes by scenario", (key, table) if key else (table,), is_detail, is_by_case=True)
 
 
 def _profile(race: Race, entrant: Entrant, folder: Path) -> Iterator[Remark]:

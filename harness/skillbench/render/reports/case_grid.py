@@ -10,7 +10,6 @@ from skillbench.core.failures import Failure
 from skillbench.core.scorecard import Scorecard
 from skillbench.core.suite import Case
 from skillbench.core.text import shorten
-from skillbench.render.presentation import Block, Table
 from skillbench.render.reports.trials import Attempt, attempts_in, attempts_of
 from skillbench.render.standings import tally_cell
 
@@ -104,19 +103,6 @@ def case_rows(card: Scorecard) -> list[Row]:
         for at, each in enumerate(card.cases)
     ]
     return sorted(sorted(rows, key=lambda row: not row.flags)[:MOST_ROWS], key=lambda row: row.position)
-
-
-def is_in_a_grid(block: Block, cards: Sequence[Scorecard]) -> bool:
-    """Whether this is a table of each arm's passes by case, which the page's grid says better."""
-    return isinstance(block, Table) and any(
-        len(block.rows) == len(card.cases)
-        and len(block.headers) <= len(card.arms) + 2  # the case, and its weight or what went wrong
-        and all(
-            row[0] == shorten(str(each.case.id), 40) and all(tally_cell(arm.successes[at]) in row for arm in card.arms)
-            for at, (row, each) in enumerate(zip(block.rows, card.cases, strict=True))
-        )
-        for card in cards
-    )
 
 
 def links_of(cards: Sequence[Scorecard]) -> Links:

@@ -14,7 +14,7 @@ from skillbench.render import figures
 from skillbench.render.presentation import Presentation
 from skillbench.render.reports import gates, plots, provenance, scales
 from skillbench.render.reports.answers import Answers
-from skillbench.render.reports.case_grid import MOST_ROWS, case_rows, is_in_a_grid, links_of
+from skillbench.render.reports.case_grid import MOST_ROWS, case_rows, links_of
 from skillbench.render.reports.grid import grid_of, specifics
 from skillbench.render.reports.markdown_text import prose_and_commands
 from skillbench.render.reports.scatter import plot_of
@@ -45,10 +45,7 @@ def html_page(report: RunReport, history: History) -> str:
 
 def scorecard_page(shown: Presentation) -> str:
     cards = shown.standings.scorecards
-    sections = [
-        replace(section, blocks=tuple(each for each in section.blocks if not is_in_a_grid(each, cards)))
-        for section in shown.sections
-    ]
+    sections = [section for section in shown.sections if not section.is_by_case]
     return _page(
         "scorecards.html",
         replace(shown.standings, exit_code=shown.exit_code),
