@@ -6,8 +6,10 @@ import socket
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 ROOT = Path(__file__).parents[2]
@@ -76,6 +78,16 @@ class Nodes:
         return json.loads(self._keeper.stdout.readline())
 
 
+def lose(cluster, node):
+    """All at once, as a machine goes. Left to Ray, workers outlive their node long enough to finish a short run."""
+    raylet = psutil.Process(node.all_processes["raylet"][0].process.pid)
+    doomed = raylet.children(recursive=True)
+    cluster.remove_node(node, allow_graceful=False)
+    for process in doomed:
+        with suppress(psutil.Error):
+            process.kill()
+
+
 def keep():
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
@@ -90,7 +102,7 @@ def keep():
                     num_cpus=2, node_ip_address="127.0.0.1", include_dashboard=False, object_store_memory=80 * 2**20
                 )
             else:
-                cluster.remove_node(nodes.pop(name), allow_graceful=False)
+                lose(cluster, nodes.pop(name))
             print(json.dumps(cluster.address), file=answers, flush=True)
     finally:
         cluster.shutdown()

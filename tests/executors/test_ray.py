@@ -141,6 +141,7 @@ def test_losing_a_node_loses_no_record_and_fails_no_task(project, server, nodes)
     process = project.spawn("run", "tasks", "--json", "--runs", 16, "--concurrency", 4, *RAY)
     try:
         until(lambda: len(waiting) == 4)
+        assert "second" in senders(server.calls)
         finished = records(project)
         nodes.remove("second")
         is_removed.set()
