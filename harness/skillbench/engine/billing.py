@@ -3,8 +3,9 @@
 from dataclasses import replace
 from typing import TypeVar
 
-from skillbench.core.calls import Reply, Request, Usage
+from skillbench.core.calls import Outcome, Reply, Request, Usage
 from skillbench.core.experiment import Model, Price
+from skillbench.core.records import Trial
 from skillbench.core.text import rough_tokens
 from skillbench.engine.brakes import Budget
 
@@ -43,9 +44,29 @@ class Billing:
             return reply
         if self._price is None:
             return replace(reply, cost_usd=None)
-        cost = share * (self._price.cost(usage) or 0)
+        calls = reply.transcript.turns if isinstance(reply, Outcome) and reply.transcript else 1
+        cost = share * _cost(self._price, usage, calls)
         self._budget.charge(self._model.identity, cost)
         return replace(reply, cost_usd=cost if reply.usage else None)
+
+    def repriced(self, trial: Trial, *, in_batch: bool) -> Trial:
+        """Another run's answer at what this run would pay, so that neither a batch nor a new price favours an arm."""
+        price, usage = self._price, trial.usage
+        if usage is None or trial.cost_is_reported:
+            return trial
+        if price is None:
+            return trial.model_copy(update={"cost_usd": None})
+        may_span_tiers = trial.calls > 1 and any(usage.input_tokens > each.above_tokens for each in price.tiers[1:])
+        if may_span_tiers and trial.cost_usd is not None:  # it was costed call by call, which its total cannot redo
+            return trial
+        share = BATCH_SHARE if in_batch else 1
+        return trial.model_copy(update={"cost_usd": share * _cost(price, usage, trial.calls)})
+
+
+def _cost(price: Price, usage: Usage, calls: int) -> float:
+    """A tier goes by the size of one call, so the total of several is priced by their mean."""
+    tiers = tuple(each for each in price.tiers[1:] if usage.input_tokens > each.above_tokens * max(1, calls))
+    return Price(tiers=(price.tiers[0], *tiers)).cost(usage) or 0
 
 
 def tokens_used(reply: Reply, request: Request | None) -> int:
