@@ -15,7 +15,10 @@ def read_one(root, assertion):
     ("types", "require", "is_pattern", "by_line"),
     [
         ("contains contains_all contains_phrase required_text content_contains CONTAINS-ALL", "all", False, False),
-        ("contains_any containsAny", "any", False, False),
+        ("required_content response_must_include output_contains_string", "all", False, False),
+        ("contains_any containsAny text_contains_any", "any", False, False),
+        ("forbidden_content response_excludes not-icontains-any answer_does_not_include", "none", False, False),
+        ("regex_none forbidden_regex response_not_matches", "none", True, False),
         ("not-contains not_contains_any forbidden_text must_not NotContains", "none", False, False),
         ("regex contains_pattern content_regex", "all", True, False),
         ("matches_any", "any", True, False),
@@ -69,6 +72,9 @@ def test_operand_keys(tmp_path, key):
         ({"type": "regex", "pattern": "b", "expect": "present"}, "b", "a"),
         ({"type": "not_regex", "pattern": "b", "should_match": False}, "a", "b"),
         ({"type": "deterministic", "pattern": r"\d"}, "1", "a"),
+        ({"type": "forbidden", "pattern": r"\d"}, "a", "1"),
+        ({"type": "regex", "check": r"v\d"}, "v1", "vd"),
+        ({"type": "regex", "pattern": "b", "negative": True}, "a", "b"),
     ],
 )
 def test_checks_that_become_patterns(tmp_path, written, passes, fails):
@@ -86,6 +92,7 @@ def test_checks_that_become_patterns(tmp_path, written, passes, fails):
         ({"type": "contains", "pattern": "[DRAFT]", "target": "output"}, "[DRAFT]", "all"),
         ({"type": "content", "value": "a.b"}, "a.b", "all"),
         ({"type": "must_not", "value": "a|b"}, "a|b", "none"),
+        ({"type": "absence", "value": "a.b"}, "a.b", "none"),
         ({"type": "contains", "value": "x", "present": False}, "x", "none"),
     ],
 )
@@ -101,13 +108,14 @@ CLAIM = "Mentions the export button by name."
     "written",
     [
         CLAIM,
-        *({key: CLAIM} for key in ("text", "description", "check", "name")),
+        *({key: CLAIM} for key in ("text", "description", "check", "name", "instruction", "pass_if")),
         *({"type": label, "text": CLAIM} for label in ("semantic", "llm", "qualitative", "boolean", "style")),
         *({"type": label, "text": CLAIM} for label in ("output_contains", "contains", "regex", "tool_use")),
         {"type": "llm", "value": CLAIM},
         {"type": "boolean", "text": CLAIM, "expected": True},
         {"type": "style", "text": CLAIM, "value": None},
         {"text": CLAIM, "check": None},
+        {"text": CLAIM, "run": 2},
     ],
 )
 def test_prose_goes_to_the_judge_whatever_its_label(tmp_path, written):
@@ -127,11 +135,33 @@ def test_prose_goes_to_the_judge_whatever_its_label(tmp_path, written):
         ({"type": "not_contains", "text": "ticket numbers"}, "The answer does not include the following: ticket"),
         ({"type": "boolean", "text": "It apologises.", "expected": False}, "The following is false"),
         ({"text": "An apology", "expect": "absent"}, "The answer passes this check on what it must not"),
+        ({"text": "Apologises for it", "negative": True}, "The answer passes this check on what it must not"),
         ({"text": "Does not apologise", "polarity": "negative"}, "Does not apologise"),
     ],
 )
 def test_negative_prose_is_never_judged_as_a_positive(tmp_path, written, claim):
     assert read_one(tmp_path, written).text.startswith(claim)
+
+
+def test_text_is_a_phrase_in_a_file_that_puts_single_words_there(tmp_path):
+    written = [{"type": "not_contains", "text": "no longer on sale"}, {"type": "contains", "text": "Export"}]
+    skill = read_eval(tmp_path, assertions=written)
+    checks = [(each.require, each.operands) for each in only_case(skill).assertions]
+    assert checks == [("none", ("no longer on sale",)), ("all", ("Export",))]
+    assert "matched as it is written" in messages(skill, "warning")
+
+
+def test_one_word_among_many_claims_does_not_make_them_phrases(tmp_path):
+    skill = read_eval(tmp_path, assertions=[{"type": "contains", "text": text} for text in (*[CLAIM] * 3, "Export")])
+    assert [each.kind for each in only_case(skill).assertions] == ["judge", "judge", "judge", "text"]
+
+
+@pytest.mark.parametrize(
+    ("written", "kind"),
+    [({"name": "the notes build", "run": "make notes"}, "command"), ({"type": "file_saved", "path": "a.md"}, "agent")],
+)
+def test_checks_on_the_workspace_do_not_go_to_the_judge(tmp_path, written, kind):
+    assert read_one(tmp_path, written).kind == kind
 
 
 def test_a_check_with_two_parts_counts_once_and_grades_both(tmp_path):

@@ -99,6 +99,7 @@ def test_assertion_lists_are_found_and_counted_once(tmp_path, keys):
     [
         ("anti_expectations", "Invents a date", "The answer avoids the following: Invents a date"),
         ("anti_expectations", "Does not invent a date", "Does not invent a date"),
+        ("negative_checks", "Invents a date", "The answer avoids the following: Invents a date"),
         ("forbidden_behaviors", "Must not apologise", "Must not apologise"),
         ("failure_conditions", "Does not name the day", "The answer is free of this fault: Does not name the day"),
         ("must_not_include", "ticket numbers", "The answer does not include the following: ticket numbers"),
@@ -107,6 +108,16 @@ def test_assertion_lists_are_found_and_counted_once(tmp_path, keys):
 def test_negative_lists_are_worded_so_that_true_is_a_pass(tmp_path, key, entry, claim):
     assertion = only_case(read_eval(tmp_path, assertions=CLAIMS, **{key: [entry]})).assertions[-1]
     assert (assertion.kind, assertion.text) == ("judge", claim)
+
+
+def test_a_negative_group_of_assertions_is_a_negative_list(tmp_path):
+    case = only_case(read_eval(tmp_path, assertions={"positive": CLAIMS[:1], "negative": ["Invents a date"]}))
+    assert [each.text for each in case.assertions] == [CLAIMS[0], "The answer avoids the following: Invents a date"]
+
+
+def test_every_description_of_the_expected_output_reaches_the_judge(tmp_path):
+    case = only_case(read_eval(tmp_path, expected_output="A dated note.", expected_behavior="Asks for the version."))
+    assert case.assertions[0].text.endswith("A dated note.\nAsks for the version.")
 
 
 def test_single_tokens_in_such_lists_are_literals(tmp_path):
@@ -127,7 +138,9 @@ def test_a_backslash_or_a_bar_alone_does_not_make_patterns(tmp_path):
     assert [each.is_pattern for each in only_case(skill).assertions] == [False, False]
 
 
-@pytest.mark.parametrize("key", ["expected_output", "expected_behavior", "ground_truth", "description"])
+@pytest.mark.parametrize(
+    "key", ["expected_output", "expected_behavior", "ground_truth", "description", "expected_findings"]
+)
 def test_without_assertions_the_expected_output_is_judged_and_the_suite_says_so(tmp_path, key):
     skill = read_eval(tmp_path, assertions=[], **{key: "A dated note."})
     (assertion,) = only_case(skill).assertions
@@ -167,6 +180,8 @@ def test_shared_assertions_reach_every_eval_and_count_once(tmp_path):
         {"must_not_activate": ["notes"]},
         {"type": "should-not-trigger"},
         {"type": "activation_negative"},
+        {"trigger": "should_not_fire"},
+        {"kind": "negative", "expected_behavior": "Defers to the planning skill."},
         {"tags": ["weather", "should-not-activate"]},
         {"type": "false_positive", "expected_behavior": "Does not activate, since nothing was released."},
         {"type": "false_positive", "expected_behavior": "Defers to the planning skill."},
@@ -193,10 +208,35 @@ def test_must_not_trigger_entries_are_counted_and_left_out(tmp_path, marker):
         {"type": "false_positive", "expected_behavior": "Does not activate the rule.", "should_trigger": True},
         {"type": "edge_case", "expected_behavior": "Does not activate the account."},
         {"evaluation_modes": ["routing", "execution"]},
+        {"kind": "negative", "expected_behavior": "Says that the version is missing."},
+        {"expected_output": "The skill should not trigger a release."},
+        {"expected_output": "The webhook should not fire."},
+        {"expected_output": "Does not invoke the planning skill."},
+        {"expected_output": "The model does not load."},
+        {"expected_output": "Writes a description. The skill should not trigger for recipes."},
+        {"expected_output": "Should not trigger.", "should_trigger": True},
     ],
 )
 def test_evals_that_only_resemble_tests_of_triggering_are_kept(tmp_path, keys):
     assert len(read_skill(write_skill(tmp_path, [A, {**B, **keys}])).suite.cases) == 2
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"expected_output": "Should NOT trigger — this is small talk."},
+        {"expected_output": "The skill is not invoked for a recipe."},
+        {"expected_output": "`notes` should not be activated"},
+        {"expected_behavior": "Doesn't activate this skill. Answers directly."},
+        {"assertions": ["The agent does not load the notes skill and answers directly", "Is short."]},
+        {"assertions": [{"text": "Notes skill is not triggered"}]},
+    ],
+)
+def test_an_eval_that_opens_by_saying_the_skill_must_not_trigger_is_left_out_with_a_warning(tmp_path, keys):
+    skill = read_skill(write_skill(tmp_path, [A, {**B, **keys}]))
+    assert (only_case(skill).id, skill.evals) == (1, 2)
+    assert "Eval 2: It is left out, because this says" in messages(skill, "warning")
+    assert len(read_skill(write_skill(tmp_path, [{**each, **keys} for each in (A, B)])).suite.cases) == 2
 
 
 def test_an_eval_whose_only_mode_is_routing_is_counted_and_left_out(tmp_path):
@@ -251,6 +291,7 @@ def test_one_unusable_eval_is_left_out_with_a_warning(tmp_path, unusable):
     [
         ({"must_satisfy": ["x"]}, "must_satisfy"),
         ({"rubric": {"clarity": 5}}, "rubric"),
+        ({"avoid": ["x"]}, "avoid"),
         ({"asertions": ["x"]}, "asertions"),
         ({"phase_two": {"assertions": ["x"]}}, "phase_two"),
         ({"expected": {"must_include": ["x"], "tone": "dry"}}, "tone"),

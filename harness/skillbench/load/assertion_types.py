@@ -9,14 +9,15 @@ from skillbench.load.node import fold, spellings
 ID = spellings("id name key")
 PROSE = spellings(
     "text description check assertion expectation criterion criteria statement claim assert rubric question "
-    "requirement condition expected_behavior behavior expect desc prompt"
+    "requirement condition expected_behavior behavior expect desc prompt judge_prompt instruction{,s} "
+    "pass_{if,criteria,condition} details"
 )
 TITLE = spellings("name label title id")
 TYPE = spellings("check_method type kind check_type assertion_type method operator op grader")
 OPERAND = spellings("value values pattern patterns phrase phrases needle needles regex expected_value")
 # An operand only where the type asks for one: elsewhere these hold prose, `true`, or the name of a file.
 TYPED_OPERAND = spellings(
-    "keyword keywords terms strings substring substrings expected matches items words any_of options match"
+    "{keyword,term,string,substring}{,s} expected matches items words any_of options candidates match search"
 )
 NUMERIC_OPERAND = spellings("count min max limit")
 # An operand only where the assertion has no other words: these may also say where to look.
@@ -29,7 +30,7 @@ PATH = spellings("path file paths files glob file_path filename")
 GLOB = spellings("glob")
 TARGET = spellings("target")
 FILE_NAME = re.compile(r"[\w./*-]*[\w*]\.[A-Za-z]\w{0,4}")
-COMMAND = spellings("command cmd script")
+COMMAND = spellings("command cmd script run")
 CASE_SENSITIVE = spellings("case_sensitive match_case")
 IGNORE_CASE = spellings("ignore_case case_insensitive")
 FLAGS = spellings("flags")
@@ -37,6 +38,8 @@ NEGATE = spellings("negate negated invert not")
 EXPECTED_TRUTH = spellings("expected should_pass")
 # As in `"expect": "absent"` or `"should_match": false`: whether the thing named is wanted.
 POLARITY = spellings("expect expected should polarity presence present should_match must_match should_contain")
+# As in `"negative": true`.
+ABSENCE_FLAGS = spellings("negative is_negative must_not forbidden")
 MEANS_ABSENT = spellings("absent not_present not_exists not_found no_match not_match not_contain negative")
 MEANS_PRESENT = spellings("present exists found match contain positive")
 PASS_EXAMPLES = spellings("pass_examples")
@@ -55,8 +58,9 @@ NEGATIVE_LABELS = spellings(
 )
 # These say only that no judge is needed, and leave the operand's key to say how to check.
 UNTYPED = spellings("deterministic programmatic automated auto rule rule_based objective")
-# With an operand, these say only that it must be there. With prose alone they are free labels.
+# With an operand, these say only that it must, or must not, be there. With prose alone they are free labels.
 PRESENCE_LABELS = spellings("content must present presence required")
+ABSENCE_LABELS = spellings("absence forbidden")
 # These say which skill fires, and nothing of the answer.
 ROUTING = spellings("expected_skill forbidden_skill skill_triggered skill_not_triggered skill_used skill_invoked")
 
@@ -85,27 +89,29 @@ class TextType:
 _AT_MOST_CHARACTERS = r"(?s)\A.{0,%s}\Z"
 _AT_MOST_WORDS = r"\A\s*+(?:\S++\s*+){0,%s}\Z"
 
+# Names are made of the same few parts, as in `response_must_not_contain_text`.
+_ANSWER = "{,output,response,answer,text,content,final,stdout}"
+_HAS = _ANSWER + "{contains,icontains,includes,include,must_contain,must_include,should_contain,should_include}"
+_LACKS = _ANSWER + "{not,does_not,must_not,should_not}{contain,contains,icontains,include,includes}"
+_TEXT = "{text,string,substring,phrase,keyword,content}"
+_PATTERN = "{regex,pattern}"
+
 _TEXT_TYPES = {
-    TextType("contains", "all"): "contains_phrase required_text content_contains icontains includes include "
-    "output_contains response_contains text_contains contains_text contains_string string_contains must_contain "
-    "must_include should_contain substring keyword output_includes "
-    "string_match text_match text_present contains_keyword contains_substring final_contains stdout_contains",
-    TextType("contains-all", "all"): "icontains_all includes_all output_contains_all response_contains_all keywords",
-    TextType("contains-any", "any"): "icontains_any includes_any output_contains_any response_contains_any "
-    "keyword_any contains_one_of any_of must_contain_any must_include_any",
-    TextType("not-contains", "none"): "not_contains_any forbidden_text not_icontains not_contain "
-    "does_not_contain contains_none excludes not_includes must_not_contain must_not_include should_not_contain "
-    "output_not_contains response_not_contains content_not_contains text_not_contains not_contains_phrase "
-    "not_contains_text output_excludes absent none_of forbidden_phrase no_contains "
-    "text_absent not_present final_not_contains output_does_not_contain not_keyword absent_phrase",
+    TextType("contains", "all"): f"{_HAS}{{,text,string,substring,phrase,keyword}} required{_TEXT} {_TEXT}present "
+    "substring keyword string_contains {text,string,substring}_match",
+    TextType("contains-all", "all"): f"{_HAS}all keywords",
+    TextType("contains-any", "any"): f"{_HAS}{{any,one_of}} keyword_any any_of",
+    TextType("not-contains", "none"): f"{_LACKS}{{,any,text,string,phrase}} {_ANSWER}{{excludes,absent,contains_none}} "
+    f"{{forbidden,banned,absent}}{_TEXT}{{,s}} {_TEXT}absent none_of no_contains not_present not_keyword",
     TextType("not-contains", "none", may_be_pattern=True): "must_not",
-    TextType("regex", "all", "pattern"): "contains_pattern content_regex matches match matches_all regex_match "
-    "matches_regex matches_pattern pattern pattern_match output_matches output_regex response_matches contains_regex "
-    "regexp regex_all must_match response_regex regex_present required_pattern",
+    TextType(
+        "regex", "all", "pattern"
+    ): f"{_ANSWER}{{regex,matches,must_match}} {{contains,matches,required}}{_PATTERN} "
+    f"{_PATTERN}{{,match,present}} match matches_all regexp regex_all",
     TextType("matches-any", "any", "pattern"): "regex_any",
-    TextType("not-regex", "none", "pattern"): "not_contains_pattern not_matches not_match regex_not_match regex_not "
-    "not_matches_regex not_matches_any matches_none regex_absent no_regex no_match output_not_matches "
-    "content_not_regex must_not_match not_contains_regex forbidden_pattern",
+    TextType("not-regex", "none", "pattern"): f"{_ANSWER}{{not_regex,not_match,not_matches,must_not_match}} "
+    f"{{not_contains,not_matches,forbidden,no}}{_PATTERN} {_PATTERN}{{not,not_match,absent,none}} "
+    "not_matches_any matches_none no_match does_not_match",
     TextType("grep-all", "all", "pattern", by_line=True): "grep",
     TextType("grep-any", "any", "pattern", by_line=True): "",
     TextType("grep-none", "none", "pattern", by_line=True): "grep_not not_grep none_grep",

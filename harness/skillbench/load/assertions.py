@@ -176,7 +176,11 @@ def _needs(node: Node, kind: str) -> Literal["files", "transcript"] | None:
     is_prose_alone = node.fields.keys() <= _PROSE_KEYS and not kind.startswith("transcript")
     if (needs := _needs_by_type(kind)) and (types.NEEDS_FILES.match(kind) or not (is_prose_alone and _prose(node))):
         return needs
-    if node.first(_ALWAYS_ON_FILES) or (node.first(types.PATH) and (kind in TEXT_TYPES or node.first(types.OPERAND))):
+    if any(not isinstance(each.value, int) for each in node.each(_ALWAYS_ON_FILES)):
+        return "files"
+    if node.first(types.PATH) and (
+        kind in TEXT_TYPES or node.first(types.OPERAND) or (kind.startswith("file") and not _prose(node))
+    ):
         return "files"
     if (target := node.first(types.TARGET)) and types.FILE_NAME.fullmatch(target.string) and node.first(types.OPERAND):
         return "files"

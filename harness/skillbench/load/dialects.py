@@ -1,6 +1,7 @@
 """How people spell the parts of an evals.json. Supporting a new spelling means adding a word here.
 
-Case, hyphens and underscores do not matter. Where one value is wanted, the earlier spelling wins.
+Case, hyphens and underscores do not matter. `{a,b}` stands for either. Where one value is wanted, the earlier
+spelling wins.
 """
 
 import re
@@ -53,27 +54,29 @@ EXPECTED_OUTPUT = spellings(
     "expected_answer ground_truth reference_answer ideal_response ideal_answer ideal golden_answer expected_summary "
     "expected_output_description expected_output_summary expectation expect answer"
 )
-EXPECTATION_OF_LAST_RESORT = spellings("description goal purpose intent")
+EXPECTATION_OF_LAST_RESORT = spellings(
+    "{expected,required}_{findings,issues,actions,steps,points,key_points,qualities,signals} requirements acceptance "
+    "behaviors description goal purpose intent"
+)
 
 # Triggers
 
+_FIRE = "{trigger,activate,invoke,fire,load}"
 SHOULD_TRIGGER = spellings(
-    "should_trigger should_activate should_invoke should_fire should_use_skill should_load expected_activation "
-    "expected_trigger expect_trigger expect_activation trigger_expected skill_should_trigger trigger triggers"
+    f"{{,skill}}should{_FIRE}{{,skill}} should_use_skill {{expected,expect}}{{activation,trigger}} trigger_expected "
+    "trigger triggers"
 )
-SHOULD_NOT_TRIGGER = spellings(
-    "should_not_trigger must_not_trigger must_not_activate should_not_activate forbidden_skills"
-)
-EXPECTED_SKILL = spellings("expected_skill expected_activation")
+SHOULD_NOT_TRIGGER = spellings("{should,must}_not_{trigger,activate,fire} forbidden_skills")
+EXPECTED_SKILL = spellings("expected_skill expect_skill expected_activation")
 # Null, "none" or an empty list here says that no skill should fire.
 EXPECTED_SKILL_OR_NONE = spellings("expected_skill expected_skills skills")
-CATEGORY = spellings("type kind category mode expected trigger tags")
+CATEGORY = spellings("type kind category mode expected expect trigger activation routing tags")
 MUST_NOT_TRIGGER_LABELS = spellings(
-    "should_not_trigger must_not_trigger not_trigger no_trigger non_trigger negative_trigger trigger_negative "
-    "activation_negative negative_activation should_not_activate must_not_activate"
+    f"{{should,must,do,does}}not{_FIRE} {{not,no,non,anti,negative}}{{trigger,triggering,activation}} "
+    "{trigger,triggering,activation,routing}_negative no_fire"
 )
 # To a reviewing skill these mean sound work that looks faulty, so the expected output must speak of routing too.
-MAY_NOT_TRIGGER_LABELS = spellings("false_positive")
+MAY_NOT_TRIGGER_LABELS = spellings("false_positive negative near_miss")
 ROUTED_ELSEWHERE = re.compile(
     r"(?:\bnot?|n['’]t) (?:be |se |debe )?activa|\bskill \w+ not (?:trigger|take over)|"
     r"^(?:routes?|defers?|redirects?|deriva)\b",
@@ -111,14 +114,14 @@ _LISTS = {
     Sense.FAULT: "failure_conditions fail_conditions failure_modes fail_if failure_criteria fail_criteria "
     "failure_signals red_flags fail fail_when",
     Sense.FORBIDDEN: "anti_expectations forbidden_behaviors forbidden_behaviours forbidden_behavior forbidden "
-    "negative_assertions negative_expectations anti_assertions anti_patterns must_not should_not must_not_do "
-    "should_not_do forbidden_actions "
+    "{negative,anti}_{assertions,expectations,checks,criteria,behaviors} not_expected anti_patterns "
+    "{must,should}_not{,_do} forbidden_actions "
     "prohibited prohibited_behavior prohibited_behaviors unexpected_behavior unacceptable_behavior must_avoid",
     Sense.INCLUDED: "must_include should_include must_mention should_mention must_have must_cover required_elements "
     "expected_elements expected_sections required_sections expected_topics expected_concepts key_points "
-    "must_contain should_contain expected_contains expected_output_contains output_contains contains",
+    "must_contain should_contain {expected,expect,}_{,output,response}_contains",
     Sense.EXCLUDED: "must_not_include should_not_include must_not_mention should_not_mention must_exclude "
-    "must_not_have must_not_contain should_not_contain expected_not_contains output_not_contains not_contains",
+    "must_not_have must_not_contain should_not_contain {expected,expect,}_{,output,response}_not_contains",
     Sense.PHRASE: "expected_keywords required_keywords required_phrases required_terms required_strings "
     "expected_substrings expected_strings required_text contains_all",
     Sense.BANNED_PHRASE: "forbidden_phrases forbidden_terms forbidden_strings forbidden_keywords forbidden_words "
@@ -138,7 +141,7 @@ SINGLE_CHECKS = spellings(
 # A key that matches this and is in no table above gets a warning.
 _ASSERTION_LIKE = re.compile(
     r"assert|expect|check|criteri|rubric|^must|^should|forbid|prohibit|^required|^mandatory|^fail|^anti|grad(?:er|ing)|"
-    r"^verif|^validat|contain|regex|^pass(?:if|when|cond)|^success"
+    r"^verif|^validat|contain|regex|^pass(?:if|when|cond)|^success|^avoid|^negative|^accept|^behaviou?rs$"
 )
 
 

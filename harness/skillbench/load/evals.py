@@ -11,12 +11,14 @@ from skillbench.load.expectations import Expectations, Names, read_expectations
 from skillbench.load.fixtures import FixtureReader
 from skillbench.load.node import Node
 from skillbench.load.prompts import read_task
+from skillbench.load.trigger_prose import denials
 from skillbench.load.triggers import is_routing_only, must_not_trigger
 
 _MUST_NOT_TRIGGER = "the skill must not trigger there"
 _ROUTING_ONLY = "there is nothing to grade but whether the skill triggers"
 _NO_PROMPT = "the prompt is missing or empty"
 _NOTHING_TO_GRADE = "there is nothing to grade: no assertions and no expected output"
+_ONLY_IN_WORDS = "It is left out, because this says that the skill must not trigger. Set 'should_trigger' to be sure."
 _IMPORTANCE_WORDS = {"low": 1, "medium": 3, "high": 4, "critical": 5}
 _HEAVIEST = 1_000
 
@@ -56,9 +58,13 @@ class EvalsFile:
         self.assertions = len(shared)
         names = [*skill_names, *(node.string for node in self.root.each(dialects.SKILL_NAME))]
         ids = Names()
-        for number, (node, is_negative) in enumerate(zip(nodes, must_not_trigger(nodes, names), strict=True), 1):
+        marks = zip(nodes, must_not_trigger(nodes, names), denials(nodes, names), strict=True)
+        for number, (node, is_marked, denial) in enumerate(marks, 1):
             case_id = read_id(node, number, ids)
-            entry = _entry(node.owned_by(f"Eval {shorten(str(case_id), 60)}"), case_id, is_negative, shared, files)
+            owner = f"Eval {shorten(str(case_id), 60)}"
+            if denial and not is_marked:
+                denial.owned_by(owner).warn(_ONLY_IN_WORDS)
+            entry = _entry(node.owned_by(owner), case_id, is_marked or bool(denial), shared, files)
             self.assertions += entry.expectations.written
             self.entries.append(entry)
             if self.assertions + len(shared) * number > limits.ASSERTIONS_PER_SUITE:

@@ -48,7 +48,7 @@ def read_expectations(entry: Node, shared: Sequence[Node] = (), is_answered: boo
         return _too_many(entry, longest)
     lists = list(_distinct(all_lists)) if len(all_lists) > 1 else all_lists
     labels = [node for node, sense in lists if _is_labels(node, sense)]
-    entries = [(item, sense) for node, sense in lists if not _is_labels(node, sense) for item in _entries(node)]
+    entries = [entry for node, sense in lists if not _is_labels(node, sense) for entry in _entries(node, sense)]
     single_checks = [node for section in sections for node in section.each(dialects.SINGLE_CHECKS)]
     entries += [(_as_assertion(node), Sense.CLAIM) for node in single_checks]
     if len(entries) + len(shared) > limits.ASSERTIONS_PER_EVAL:
@@ -65,20 +65,21 @@ def read_expectations(entry: Node, shared: Sequence[Node] = (), is_answered: boo
         for number, (item, sense) in enumerate(entries, 1)
         for assertion in read_assertion(item, sense, assertion_id(item, number))
     ]
-    expected = next(filter(None, map(_expected_output, sections)), None)
-    found.expected_output = expected.text.strip() if expected else ""
-    stand_in = None
+    expected = [node for section in sections for node in _expected_outputs(section)]
+    found.expected_output = expected[0].text.strip() if expected else ""
+    stand_ins = []
     if not says_what_is_wanted:
-        stand_in = expected or (_last_resort(entry, labels) if is_answered and not entries else None)
-    if stand_in:
-        claim = JudgedAssertion(id="expected-output", text=wording.expected_output_claim(stand_in.text.strip()))
-        found.assertions.insert(0, (claim, stand_in))
-        found.fallback_key = stand_in.key
+        stand_ins = expected[:1] + [node for node in expected[1:] if " " in node.text]
+        stand_ins = stand_ins or (_last_resort(entry, labels) if is_answered and not entries else [])
+    if stand_ins:
+        text = wording.expected_output_claim("\n".join(dict.fromkeys(node.text.strip() for node in stand_ins)))
+        found.assertions.insert(0, (JudgedAssertion(id="expected-output", text=text), stand_ins[0]))
+        found.fallback_key = stand_ins[0].key
     found.assertions = list(with_unique_ids(found.assertions))
     for node in labels:
-        if is_answered and node is not stand_in:
+        if is_answered and node not in stand_ins:
             node.warn(f"'{node.key}' holds names of checks, not claims, and is not graded.", topic=f"labels {node.key}")
-    read = {node.address for node in (*sections, *single_checks, *(node for node, _ in all_lists))}
+    read = {node.address for node in (*sections, *single_checks, *stand_ins, *(node for node, _ in all_lists))}
     for section in sections:
         warn_of_unread_keys(section, read)
     return found
@@ -191,16 +192,17 @@ def _is_settings(node: Node) -> bool:
     )
 
 
-def _entries(node: Node) -> list[Node]:
+def _entries(node: Node, sense: Sense) -> list[tuple[Node, Sense]]:
     """A list's entries; or, of an object, each named entry or each entry of its named groups."""
     if not isinstance(node.value, dict) or _is_one_assertion(node):
-        return list(node.items)
+        return [(item, sense) for item in node.items]
     entries = []
     for key, member in node.fields.items():
         if key in types.TEXT_TYPES or not (" " in member.string or isinstance(member.value, list | dict)):
-            entries.append(_as_assertion(member))
+            entries.append((_as_assertion(member), sense))
         else:
-            entries += islice(member.items, limits.ASSERTIONS_PER_EVAL + 1)
+            its_sense = Sense.FORBIDDEN if key in types.NEGATIVE_LABELS else sense
+            entries += [(item, its_sense) for item in islice(member.items, limits.ASSERTIONS_PER_EVAL + 1)]
     return entries
 
 
@@ -218,23 +220,22 @@ def _is_labels(node: Node, sense: Sense) -> bool:
     return sense is Sense.LABEL and all(wording.is_label(item.string) for item in node.items)
 
 
-def _expected_output(section: Node) -> Node | None:
+def _expected_outputs(section: Node) -> Iterator[Node]:
     for node in section.each(dialects.EXPECTED_OUTPUT):
         is_section = isinstance(node.value, dict) and _is_section(node)
         is_about_triggering = isinstance(node.value, bool) or fold(node.string[:40]) in dialects.SHOULD_TRIGGER
         if not is_section and not is_about_triggering and node.text.strip():
-            return node
-    return None
+            yield node
 
 
-def _last_resort(entry: Node, labels: Sequence[Node]) -> Node | None:
+def _last_resort(entry: Node, labels: Sequence[Node]) -> list[Node]:
     described = [node for node in entry.each(dialects.EXPECTATION_OF_LAST_RESORT) if not wording.is_label(node.string)]
-    node = next(iter([*described, *labels]), None)
-    if node:
+    chosen = [*described, *labels][:1]
+    for node in chosen:
         advice = "Write assertions for a verdict that you can trust."
         message = f"With no assertions and no expected output, answers are judged against '{node.key}'. {advice}"
         node.warn(message, topic=f"last resort {node.key}")
-    return node
+    return chosen
 
 
 def assertion_id(node: Node, number: int) -> str:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from itertools import product
 from pathlib import Path
 from typing import Literal, Protocol
 
@@ -28,7 +29,9 @@ def fold(word: str) -> str:
 
 
 def spellings(words: str) -> tuple[str, ...]:
-    return tuple(map(fold, words.split()))
+    """Folded, with braces expanded as a shell does: `{,not_}regex` is `regex` and `notregex`."""
+    choices = ([part.split(",") for part in re.split("[{}]", fold.__wrapped__(word))] for word in words.split())
+    return tuple(dict.fromkeys("".join(chosen) for parts in choices for chosen in product(*parts)))
 
 
 class Document(Protocol):
@@ -39,7 +42,7 @@ class Document(Protocol):
     def position(self, address: Address) -> tuple[int, int]: ...
 
 
-@dataclass
+@dataclass(eq=False)
 class Findings:
     """The problems of one file."""
 

@@ -1,17 +1,23 @@
 """Finding what a text assertion looks for."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 
 from skillbench.load import assertion_types as types
 from skillbench.load import wording
 from skillbench.load.assertion_types import TEXT_TYPES, TextType
-from skillbench.load.node import Node, fold
+from skillbench.load.node import Findings, Node, fold
 
 PATTERN_SYNTAX = re.compile(r"\\[bdswBDSW.(\[$]|\.[*+]|\(\?|[\w)]\|[\w(]|^\^|\[\^?\w-\w|[\].]\{\d|\)[?+]")
 _LEADING_FLAGS = re.compile(r"\(\?[imsx]+\).")
 _SAYS_NOTHING_OF_ITS_USE = ("value", "values", "expectedvalue")
-_CONTAINS_OR_MATCHES = replace(TEXT_TYPES["contains"], may_be_pattern=True)
+_PRESENT = (replace(TEXT_TYPES["contains"], may_be_pattern=True), TEXT_TYPES["regex"])
+_ABSENT = (TEXT_TYPES["mustnot"], TEXT_TYPES["notregex"])
+# Kinds that leave the operand's key to say whether it is literal text or a pattern.
+_BARE_KINDS = dict.fromkeys(("", *types.PRESENCE_LABELS), _PRESENT) | dict.fromkeys(types.ABSENCE_LABELS, _ABSENT)
+_TELLING_SHARE_OF_TOKENS = 1 / 3
 
 
 def find_operand(node: Node, keys: tuple[str, ...]) -> Node | None:
@@ -28,12 +34,13 @@ def text_checks(node: Node, kind: str) -> list[tuple[TextType, Node]]:
         if operand := _typed_operand(node, TEXT_TYPES[kind]):
             others = [(each, member) for each, member in checks if member is not operand]
             checks = [(_refined(TEXT_TYPES[kind], operand, node), operand), *others]
-    elif (not kind or kind in types.PRESENCE_LABELS) and (operand := find_operand(node, types.OPERAND)):
+    elif kind in _BARE_KINDS and (operand := find_operand(node, types.OPERAND)):
         key = fold(operand.key)
+        literal, pattern = _BARE_KINDS[kind]
         if key in types.PATTERN_OPERAND:
-            checks.insert(0, (TEXT_TYPES["regex"], operand))
+            checks.insert(0, (pattern, operand))
         elif kind or key not in _SAYS_NOTHING_OF_ITS_USE:
-            checks.insert(0, (_refined(_CONTAINS_OR_MATCHES, operand, node), operand))
+            checks.insert(0, (_refined(literal, operand, node), operand))
     for key, member in node.fields.items() if checks else ():
         is_operand = any(member is operand for _, operand in checks)
         if types.UNSUPPORTED_MODIFIER.match(key) and not is_operand and member.value not in (None, False, 1):
@@ -56,8 +63,35 @@ def _typed_operand(node: Node, kind: TextType) -> Node | None:
     prose = [each for each in node.each(types.PROSE) if fold(each.string) not in TEXT_TYPES]
     if not prose:
         return find_operand(node, types.LAST_RESORT_OPERAND)
-    is_one_token = len(prose) == 1 and fold(prose[0].key) == "text" and wording.is_clearly_literal(prose[0].string)
-    return prose[0] if is_one_token else None
+    if len(prose) > 1:
+        return None
+    said = prose[0]
+    is_text = fold(said.key) == "text"
+    if wording.is_clearly_literal(said.string):
+        return said if is_text or (kind.operand == "pattern" and PATTERN_SYNTAX.search(said.string)) else None
+    if is_text and kind.operand != "number" and _text_holds_operands(node.findings):
+        advice = "For a claim, use the type 'qualitative'."
+        said.warn(f"'{said.key}' is matched as it is written, as the single words there are. {advice}", "text operand")
+        return said
+    return None
+
+
+@lru_cache(maxsize=1)
+def _text_holds_operands(file: Findings) -> bool:
+    """Under `contains`, a `text` of several words is a claim to most authors. Those who mean a phrase use words too."""
+    tokens = [wording.is_clearly_literal(text) for text in _texts_without_operand(file.document.value)]
+    return any(tokens) and sum(tokens) >= len(tokens) * _TELLING_SHARE_OF_TOKENS
+
+
+def _texts_without_operand(value: object) -> Iterator[str]:
+    if isinstance(value, dict):
+        said = {fold(key): each for key, each in value.items()}
+        is_typed = any(isinstance(label := said.get(key), str) and fold(label) in TEXT_TYPES for key in types.TYPE)
+        if is_typed and isinstance(text := said.get("text"), str) and said.keys().isdisjoint(types.OPERAND):
+            yield text
+        value = list(value.values())
+    for each in value if isinstance(value, list) else ():
+        yield from _texts_without_operand(each)
 
 
 def _refined(kind: TextType, operand: Node, node: Node) -> TextType:

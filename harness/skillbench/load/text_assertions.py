@@ -13,7 +13,12 @@ from skillbench.load.pattern_check import expansion, fault_in
 
 _SLASHED = re.compile(r"/.+/[gims]+")
 _SETTINGS = frozenset(
-    (*types.CASE_SENSITIVE, *types.IGNORE_CASE, *types.NEGATE, *types.EXPECTED_TRUTH, *types.POLARITY)
+    types.CASE_SENSITIVE
+    + types.IGNORE_CASE
+    + types.NEGATE
+    + types.EXPECTED_TRUTH
+    + types.POLARITY
+    + types.ABSENCE_FLAGS
 )
 _LARGEST_COUNT = 10_000_000
 _VERBS = {"literal": ("Contains", "Does not contain"), "pattern": ("Matches", "Does not match")}
@@ -70,7 +75,8 @@ def is_negated(settings: Node) -> bool:
 def says_absent(settings: Node, operand: Node | None = None) -> bool:
     """Unlike negation, this only repeats a type such as not-contains, and does not reverse it."""
     said = (node for node in settings.each(types.POLARITY) if node is not operand)
-    return any(node.value is False or fold(node.string) in types.MEANS_ABSENT for node in said)
+    is_flagged = any(node.value is True for node in settings.each(types.ABSENCE_FLAGS))
+    return is_flagged or any(node.value is False or fold(node.string) in types.MEANS_ABSENT for node in said)
 
 
 def _operands(kind: TextType, operand: Node) -> tuple[str, ...]:
