@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import threading
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -21,6 +22,7 @@ BATCH = ("--batch", "--runs", 2)  # 12 answers to a skill
 @pytest.fixture
 def batches(fake, monkeypatch):
     monkeypatch.setattr(courier, "FIRST_POLL_SECONDS", 0.001)
+    monkeypatch.setattr(courier, "SECONDS_TO_BE_LISTED", 0.001)
     return FakeBatches(fake)
 
 
@@ -184,6 +186,21 @@ class TestWholeBatches:
         assert (project.cli(*way_on).code, batches.sizes) == (0, [12, 12])
         assert (project.cli("resume", stopped.json["run_id"]).code, batches.sizes) == (0, [12, 12])
 
+    def test_a_batch_that_is_listed_late_is_not_sent_again(self, project, either, batches):
+        project.skill()
+        batches.fault = at_first(1, Raw('{"data": []}'), fault_at("submitted", RESET), lambda now: now == "list")
+        assert (project.run(*BATCH).code, batches.sizes) == (0, [12])
+
+    @pytest.mark.parametrize("field", ["created_at", "format"])
+    def test_another_runs_batch_that_is_too_old_or_too_new_is_passed_over(self, project, server, batches, field):
+        project.skill()
+        batches.fault = fault_at("poll", error(503))
+        project.run(*BATCH, "--retries", 0)
+        [record] = project.root.glob("reports/*/batches/*.json")
+        value = {"created_at": (datetime.now(UTC) - timedelta(days=30)).isoformat(), "format": 99}[field]
+        record.write_text(json.dumps(project.read(record) | {"id": "forgotten", field: value}))
+        assert (project.run(*BATCH).code, batches.sizes) == (0, [12, 12])
+
     def test_a_run_that_cannot_use_a_pending_batch_says_how_to_collect_it(self, project, server, batches):
         project.skill()
         batches.fault = fault_at("poll", error(503))
@@ -210,12 +227,16 @@ class TestWholeBatches:
         record.unlink()
         assert (project.cli("resume", "latest").code, batches.sizes) == (0, [12, 12])
 
-    def test_a_batch_that_fails_validation_says_why(self, project, server, batches):
+    @pytest.mark.parametrize(
+        ("cause", "code", "sent", "said"),
+        [("invalid_request", 2, 1, "cannot be batched"), ("token_limit_exceeded", 3, 3, "fewer at a time")],
+    )
+    def test_a_batch_that_fails_validation_says_why(self, project, server, batches, cause, code, sent, said):
         project.skill()
-        errors = {"data": [{"code": "invalid_request", "message": "This model cannot be batched."}]}
+        errors = {"data": [{"code": cause, "message": "This model cannot be batched."}]}
         batches.ending = {"status": "failed", "errors": errors, "output_file_id": None, "error_file_id": None}
         stopped = project.run(*BATCH)
-        assert (stopped.code, batches.sizes, "cannot be batched" in stopped.said) == (2, [12], True)
+        assert (stopped.code, batches.sizes, said in stopped.said) == (code, [12] * sent, True)
 
     def test_results_that_are_published_late_are_waited_for(self, project, either, batches):
         project.skill()

@@ -1,14 +1,18 @@
 """The batches that a run has submitted, so that none is paid for twice."""
 
-from collections.abc import Set
-from datetime import datetime
+from collections.abc import Iterator, Set
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
+
+from pydantic import AwareDatetime
 
 from skillbench.core.base import Record
 from skillbench.core.calls import Feature
-from skillbench.store.files import read_record, write_record, writing
+from skillbench.store.files import NewerFormatError, read_record, write_record, writing
 
 _PATTERN = "batches/*.json"
+_RESULTS_LAST = timedelta(days=29)  # at Anthropic, and a day longer at OpenAI
 
 
 class Batch(Record):
@@ -16,7 +20,7 @@ class Batch(Record):
 
     token: str  # starts the id of each of its requests
     model: str  # an identity
-    created_at: datetime
+    created_at: AwareDatetime
     size: int
     without: tuple[Feature, ...] = ()
     items: tuple[str, ...]  # the requests whose results have yet to be put to use
@@ -60,5 +64,14 @@ class BatchFile:
 
 def unused_batches(run: Path, *, of_other_runs: bool) -> list[BatchFile]:
     """The run's own come first."""
-    paths = dict.fromkeys([*run.glob(_PATTERN), *(run.parent.glob(f"[0-9]*/{_PATTERN}") if of_other_runs else ())])
-    return [BatchFile(path, batch) for path in paths if (batch := read_record(path, Batch)) and batch.items]
+    own = [BatchFile(path, batch) for path in run.glob(_PATTERN) if (batch := read_record(path, Batch))]
+    return [file for file in (*own, *(_of_other_runs(run) if of_other_runs else ())) if file.batch.items]
+
+
+def _of_other_runs(run: Path) -> Iterator[BatchFile]:
+    """A run that was given up long ago, or that a newer skillbench made, must not stop this one."""
+    for path in run.parent.glob(f"[0-9]*/{_PATTERN}"):
+        with suppress(NewerFormatError):
+            batch = read_record(path, Batch) if path.parent.parent != run else None
+            if batch and datetime.now(UTC) - batch.created_at < _RESULTS_LAST:
+                yield BatchFile(path, batch)

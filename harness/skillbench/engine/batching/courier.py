@@ -32,6 +32,7 @@ _Results = tuple[Status, dict[str, Any]]  # with the rows by their ids
 
 FIRST_POLL_SECONDS = 0.25
 LONGEST_POLL_SECONDS = 60.0
+SECONDS_TO_BE_LISTED = 5.0
 _CLOCK_SKEW = timedelta(minutes=15)
 _ENVELOPE_BYTES = 100
 _NO_SUCH_API = (404, 405, 501)
@@ -127,12 +128,16 @@ class Courier:
         return {item: self._reply(batch, item, request, results) for item, request in requests.items()}
 
     async def _found_again(self, file: BatchFile, sent: Set[Feature], is_in_doubt: bool) -> _Results | None:
-        batch = file.batch
-        for candidate in await self._candidates(file, is_in_doubt):
-            status, rows = await self._results(candidate, batch, sent)
-            if not rows or any(name.startswith(batch.token) for name in rows):
-                file.update(id=candidate)
-                return status, rows
+        """A provider that never replied may still be taking the batch in, so its list is then read twice."""
+        batch, strangers = file.batch, set[str]()
+        for pause in (0, SECONDS_TO_BE_LISTED) if is_in_doubt else (0,):
+            await self._board.halt.sleep(pause)
+            for candidate in [each for each in await self._candidates(file, is_in_doubt) if each not in strangers]:
+                status, rows = await self._results(candidate, batch, sent)
+                if not rows or any(name.startswith(batch.token) for name in rows):
+                    file.update(id=candidate)
+                    return status, rows
+                strangers.add(candidate)
         return None
 
     async def _candidates(self, file: BatchFile, is_in_doubt: bool) -> list[str]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from skillbench.core.base import digest
 from skillbench.core.calls import Reply, Request
 from skillbench.core.experiment import Model
+from skillbench.core.records import Charge
 from skillbench.engine.batching.courier import Courier, Requests
 from skillbench.engine.billing import BATCH_SHARE
 from skillbench.engine.caller import Switchboard
@@ -34,6 +35,7 @@ class Desk:
         self._couriers: dict[Model, Courier] = {}
         self._wanted: dict[Model, dict[str, Request]] = defaultdict(dict)
         self._replies: dict[str, Reply] = {}
+        self._wasted: list[Reply] = []  # billed, though they failed
         self._faults: Counter[str] = Counter()
         self._taken: set[str] = set()
         self._to_strike: set[str] = set()
@@ -76,6 +78,14 @@ class Desk:
         for file in self._files if self._to_strike else ():
             file.strike(self._to_strike)
         self._to_strike.clear()
+
+    def settle(self) -> list[Charge]:
+        """At the end of a run: what was billed and never used, as when another case's request covered a claim."""
+        spare = set() if self._board.halt.stop else self._replies.keys() - self._taken
+        self._to_strike |= spare
+        self.strike_taken()
+        unused = (*self._wasted, *(self._replies[item] for item in spare))
+        return [Charge(usage=reply.usage, cost_usd=reply.cost_usd) for reply in unused if reply.answered]
 
     async def _round(self) -> None:
         earlier = [(model, *each) for model in self._wanted for each in self._already_submitted(model)]
@@ -120,6 +130,9 @@ class Desk:
         for item, reply in replies.items():
             if reply.failure.policy.stops_run:
                 self._board.halt.pull(denial(model, reply, requests[item]), reply.failure.policy.exit_code)
+            if reply.answered and not reply.failure.policy.keep:
+                self._wasted.append(reply)
+                reply = Reply(failure=reply.failure, detail=reply.detail)
             if not self._is_worth_resending(model, item, requests[item], reply):
                 self._replies[item] = reply
 

@@ -19,7 +19,7 @@ class Rehearsal(Judging):
     """Stores and bills nothing, so that the real grading does each once."""
 
     def __init__(self, experiment: Experiment, board: Switchboard, cache: Cache, folder: RunFolder, desk: Desk) -> None:
-        super().__init__(board, cache, experiment.run_id, folder)
+        super().__init__(board, cache, experiment.run_id, folder, desk)
         self._panel = experiment.panel
         self._peek = desk.peek
 

@@ -82,7 +82,7 @@ class AnthropicBatches(AnthropicProvider):
 
     async def download(self, file: str) -> bytes:
         with sdk_faults(anthropic):
-            return await self._client.get(file, cast_to=bytes)
+            return await self._client.get(file, cast_to=bytes, options={"headers": {"Accept": "application/binary"}})
 
     def reply(self, row: Mapping[str, Any], request: Request, sent: Set[Feature]) -> Reply:
         match row.get("result"):

@@ -9,6 +9,7 @@ import openai
 from pydantic import BaseModel, Field
 
 from skillbench.core.calls import Feature, Reply, Request
+from skillbench.core.failures import Failure
 from skillbench.providers import faults
 from skillbench.providers.batches.base import CANCELLED, EXPIRED, FAILED, MISSING, Status, about_the_batch, sdk_faults
 from skillbench.providers.openai import OpenAIProvider
@@ -16,6 +17,11 @@ from skillbench.providers.openai import OpenAIProvider
 _ENDPOINT: Final = "/v1/chat/completions"
 _LABEL = "skillbench"
 _ENDINGS = {"completed": MISSING, "failed": FAILED, "expired": EXPIRED, "cancelled": CANCELLED}
+_NO_ROOM = Reply(
+    failure=Failure.PROVIDER_ERROR,
+    detail="its batch passed the account's limit on queued tokens. Resume once other batches have ended, "
+    "or send fewer at a time with --shard or --skill",
+)
 
 
 class _Created(BaseModel):
@@ -88,8 +94,8 @@ class OpenAIBatches(OpenAIProvider):
         counts, otherwise = batch.request_counts or _Counts(), _ENDINGS.get(batch.status, MISSING)
         if batch.status == "failed" and batch.errors and batch.errors.data:
             error = batch.errors.data[0]
-            is_queue_full = error.get("code") == "token_limit_exceeded"
-            otherwise = about_the_batch(faults.from_status(429 if is_queue_full else 400, json.dumps(error), {}, sent))
+            refusal = about_the_batch(faults.from_status(400, json.dumps(error), {}, sent))
+            otherwise = _NO_ROOM if error.get("code") == "token_limit_exceeded" else refusal
         files = tuple(filter(None, (batch.output_file_id, batch.error_file_id)))
         return Status(batch.status in _ENDINGS, counts.completed + counts.failed, files, otherwise)
 
