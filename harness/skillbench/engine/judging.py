@@ -78,11 +78,14 @@ class Judging:
         async with self._locks[digest(evidence, model.identity, number)]:
             votes = {key: vote for key in wanted if (vote := self._cache.get(key, Vote, since))}
             if missing := [key for key in wanted if key not in votes]:
+                # A batch's reply is found by its request, so votes that this run has stored must not alter that.
+                own = [key for key in votes if self._desk and votes[key].run_id == self._run_id]
+                asked = [key for key in wanted if key in missing or key in own]
                 ask = self._billed(model, charges, number)
-                findings, reply = await judge.judge(ask, task, answer, [wanted[key] for key in missing])
-                for key, finding in zip(missing, findings, strict=True):
-                    votes[key] = self._vote(key, finding, reply)
-                    if finding.failure.policy.keep:
+                findings, reply = await judge.judge(ask, task, answer, [wanted[key] for key in asked])
+                for key in missing:
+                    votes[key] = self._vote(key, findings[asked.index(key)], reply)
+                    if votes[key].finding.failure.policy.keep:
                         self._keep(votes[key])
         return [
             self._vote(key, each, Reply()) if isinstance(each, Finding) else votes[key]

@@ -52,6 +52,9 @@ class Sampling:
                 archive = self._ledger.archive(cached.work) if cached.work else None
                 if archive or not cached.work:
                     trial = cached.model_copy(update={"slot": slot})
+                    if trial.run_id != self._experiment.run_id:
+                        billing = self._board.caller(self._ledger.arm(slot).model).billing
+                        trial = billing.repriced(trial, in_batch=self._experiment.batch)
                     self._ledger.keep(trial, archive)
                     return trial
             reply = await self._answer(self._job(slot), key)

@@ -78,7 +78,7 @@ class _Scheduler:
             self.board.watcher.sampling(position, len(slots))
         await self._run_studies()
         if self._desk and not (self.board.halt.stop and self._desk.still_out):
-            self._desk.strike_taken()
+            self._control_charges += self._desk.settle()
 
     def close(self) -> Records:
         stop = self.board.halt.stop
