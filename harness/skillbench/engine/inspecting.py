@@ -44,7 +44,7 @@ class Inspecting:
             return [Finding(failure=Failure.CHECK_ERROR, reason="the workspace's archive is missing")] * len(keys)
         from skillbench.graders.inspection import Inspection, inspect
 
-        job = Inspection(case.checks, case.grading, work, self.sandbox, archive)
+        job = Inspection(case.checks, case.grading, work, self.sandbox, archive, case.task.files)
         findings = await self.board.executor.run(inspect, job, no_model)
         for key, finding in zip(keys, findings, strict=True):
             if finding.failure.policy.keep:
