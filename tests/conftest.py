@@ -1,5 +1,6 @@
 import os
 import signal
+from contextlib import closing
 
 import pytest
 
@@ -49,7 +50,8 @@ def project(tmp_path, monkeypatch):
     root = tmp_path / "project"
     root.mkdir()
     monkeypatch.chdir(root)
-    return Project(root)
+    with closing(Project(root)) as made:
+        yield made
 
 
 @pytest.fixture

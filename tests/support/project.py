@@ -45,6 +45,7 @@ class Result:
 class Project:
     def __init__(self, root):
         self.root = root
+        self._spawned = []
 
     def skill(self, name="flowers", assertions=(SAYS_IT,), prompts=3, body=SKILL_MARK, **eval_fields):
         texts = [f"Question {number} about {name}?" for number in range(prompts)] if type(prompts) is int else prompts
@@ -85,7 +86,15 @@ class Project:
 
     def spawn(self, *arguments):
         command = [sys.executable, "-m", "skillbench", *map(str, arguments)]
-        return subprocess.Popen(command, cwd=self.root, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+        process = subprocess.Popen(command, cwd=self.root, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+        self._spawned.append(process)
+        return process
+
+    def close(self):
+        """A test that fails must not leave its command running."""
+        for process in self._spawned:
+            process.kill()
+            process.wait()
 
     def git(self, *arguments):
         identity = ["-c", "user.name=tests", "-c", "user.email=tests@example.invalid", "-c", "commit.gpgsign=false"]
