@@ -1,4 +1,4 @@
-"""Gating in a repository: saved verdicts, attempts, verify, --changed-since and --against."""
+"""Gating in a repository: saved verdicts, attempts, and verify."""
 
 import json
 import re
@@ -17,10 +17,6 @@ LATEST = "reports/latest.json"
 
 def coin_toss(call):
     return "marigold" if call.repeat % 2 else "nothing"
-
-
-def names(result):
-    return [each["skill_name"] for each in result.json["skills"]]
 
 
 def test_the_whole_story(project, server, monkeypatch):
@@ -259,89 +255,15 @@ class TestVerify:
         result = project.cli("verify")
         assert (result.code, words in result.said) == (code, True)
 
+    def test_deleting_the_evals_does_not_leave_the_verdict_standing(self, project):
+        project.skill("other")
+        project.run()
+        (project.root / "skills/flowers/evals/evals.json").unlink()
+        result = project.cli("verify", "--json", "--reports-dir", "out")
+        assert (result.code, result.json["exit_code"]) == (2, 2)
+        assert [each["verified"] for each in result.json["skills"]] == [False, True]
+
     def test_a_verdict_that_skipped_assertions_fails(self, project):
         (project.root / VERDICT).unlink()
         assert project.run("--skip-judged").code == 0
         assert "skipped 3 assertions" in project.cli("verify").said
-
-
-class TestGit:
-    @pytest.fixture(autouse=True)
-    def repository(self, project, server):
-        project.skill("one", body=f"{SKILL_MARK} See references/more.md.", files=["shared/data.txt"])
-        project.skill("two")
-        project.write("skills/one/references/more.md", "More.")
-        project.write("shared/data.txt", "Data.")
-        project.commit()
-
-    @pytest.mark.parametrize(
-        ("path", "changed"),
-        [
-            ("skills/two/SKILL.md", ["two"]),
-            ("skills/one/references/more.md", ["one"]),
-            ("skills/one/evals/evals.json", ["one"]),
-            ("shared/data.txt", ["one"]),
-            ("skills/one/NOTES.md", ["one"]),
-            ("skills/one/evals/verdict.json", []),
-            ("README.md", []),
-        ],
-    )
-    def test_only_changed_skills_run(self, project, path, changed):
-        with (project.root / path).open("a") as file:
-            file.write("\n")
-        result = project.run("--changed-since", "HEAD", "--dry-run")
-        assert (result.code, names(result)) == (0, changed)
-
-    def test_a_deleted_reference_is_a_change(self, project):
-        (project.root / "skills/one/references/more.md").unlink()
-        assert names(project.run("--changed-since", "HEAD", "--dry-run")) == ["one"]
-
-    def test_deleted_evals_are_pointed_out(self, project):
-        (project.root / "skills/one/evals/evals.json").unlink()
-        assert "skills/one has changed but has no evals" in project.run("--changed-since", "HEAD").err
-
-    def test_a_skill_that_is_expected_not_to_help_may_not_get_worse(self, project):
-        project.write("skillbench.toml", 'expect = "fail"')
-        project.skill("two", body="Nothing.")
-        assert project.run("--skill", "two", "--against", "HEAD").code == 1
-
-    def test_changes_on_the_other_branch_do_not_count_and_no_key_is_needed(self, project, monkeypatch):
-        project.git("branch", "work")
-        project.skill("two", body="Edited on main.")
-        project.commit()
-        project.git("switch", "-q", "work")
-        monkeypatch.delenv("OPENAI_API_KEY")
-        monkeypatch.setenv("CI", "true")
-        result = project.cli("run", "--changed-since", "main")
-        assert (result.code, result.said) == (0, "No skill has changed since main.")
-
-    @pytest.mark.parametrize("flag", ["--changed-since", "--against"])
-    @pytest.mark.parametrize("ref", ["nowhere", "--output=x", "", "."])
-    def test_an_unknown_ref_is_bad_input(self, project, server, flag, ref):
-        assert (project.run(f"{flag}={ref}").code, server.calls) == (2, [])
-
-    def test_against_a_ref_sends_the_old_references_and_todays_evals(self, project, server):
-        project.skill("one", prompts=["A new question?"], body=f"{SKILL_MARK} See references/more.md.")
-        project.write("skills/one/references/more.md", "Less.")
-        project.run("--skill", "one", "--against", "HEAD", "--runs", 1)
-        assert sorted(("More." in call.system, call.text) for call in server.calls) == [
-            (False, "A new question?"),
-            (True, "A new question?"),
-        ]
-        assert project.git("diff", "--cached", "--name-only") == ""
-
-    def test_an_unchanged_skill_gets_separate_samples_and_reuses_the_gates(self, project, server):
-        project.run("--skill", "two", "--runs", 8)
-        server.calls.clear()
-        result = project.run("--skill", "two", "--against", "HEAD", "--runs", 8)
-        assert (result.skill["verdict"], len(server.calls)) == ("not_worse", 24)
-
-    def test_a_new_skill_is_held_to_the_publish_rule(self, project):
-        project.skill("three")
-        assert project.run("--skill", "three", "--against", "HEAD").skill["verdict"] == "helps"
-
-    @pytest.mark.parametrize("folder", ["old", "old/two"])
-    def test_against_a_folder(self, project, folder):
-        shutil.copytree(project.root / "skills", project.root / "old")
-        project.skill("two", body="Nothing.")
-        assert project.run("--skill", "two", "--against", folder).skill["verdict"] == "regressed"

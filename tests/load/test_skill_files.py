@@ -9,7 +9,8 @@ import pytest
 from skillbench.core.errors import SkillbenchError
 from skillbench.core.suite import Fixture
 from skillbench.load import read_skill
-from skillbench.load.git import changes_since
+from skillbench.load.changes import Changes
+from skillbench.load.git import Branch
 from skillbench.load.skill_files import files_digest, skill_files
 from skillbench.load.versions import earlier_skill
 from tests.load.samples import write, write_skill
@@ -50,8 +51,8 @@ def test_git_knows_of_a_script_that_the_skill_never_names(tmp_path):
         subprocess.run(["git", *command.split()], cwd=tmp_path, check=True)
     write(folder / "evals/verdict.json", "{}")
     write(folder / "scripts/__pycache__/a.pyc", "")
-    assert not changes_since("HEAD", tmp_path).touch(read_skill(folder))
+    assert not Changes.on(Branch.since("HEAD", tmp_path)).touch(read_skill(folder))
     write(folder / "scripts/a.py", "new")
-    assert changes_since("HEAD", tmp_path).touch(read_skill(folder))
+    assert Changes.on(Branch.since("HEAD", tmp_path)).touch(read_skill(folder))
     overlay, files = earlier_skill("HEAD", folder, tmp_path, is_only_skill=True)
     assert (overlay, files[-1].name, files[-1].content) == (read_skill(folder).overlay, "scripts/a.py", "old")

@@ -9,7 +9,9 @@ from skillbench.core.errors import SkillbenchError
 from skillbench.core.events import Watcher
 from skillbench.core.skill import Skill
 from skillbench.core.suite import Problem
-from skillbench.load.git import changes_since
+from skillbench.core.text import count
+from skillbench.load.changes import Changes, reconfigured
+from skillbench.load.git import Branch
 from skillbench.load.paths import shown
 from skillbench.load.suites import find_suites, kind_of, read_suite, select_cases
 
@@ -43,10 +45,7 @@ class Selection:
         are_skills = self._are_skills(places)
         sources = [self._narrowed(read_suite(place)) for place in places]
         if self.changed_since is not None:
-            changes = changes_since(self.changed_since, cwd)
-            sources = [skill for skill in sources if changes.touch(skill)]
-            for folder in changes.skills_without_evals():
-                watcher.noted(f"{shown(folder)} has changed but has no evals, so nothing gates it.")
+            sources = self._changed(sources, self.changed_since, cwd, watcher)
         if not self.shard:
             return Chosen(sources, are_skills, len(places))
         # Every job sees the same list, so dealing it out gives each suite to exactly one.
@@ -64,6 +63,22 @@ class Selection:
         for problem in sources[0].problems:
             watcher.noted(str(problem))
         return sources[0]
+
+    def _changed(self, skills: Sequence[Skill], ref: str, cwd: Path, watcher: Watcher) -> list[Skill]:
+        branch = Branch.since(ref, cwd)
+        if not branch.has_common_history:
+            watcher.noted(
+                f"git finds no commit that this branch shares with {ref}, so changes made there count too. "
+                "In a shallow clone, run `git fetch --unshallow` first."
+            )
+        changes = Changes.on(branch)
+        for folder in changes.skills_without_evals():
+            watcher.noted(f"{shown(folder)} has changed but has no evals, so nothing gates it.")
+        # Under --against both versions get today's settings, so a skill would only be compared with itself.
+        by_settings = reconfigured(skills, branch, changes, cwd) if self.against is None else set()
+        if by_settings:
+            watcher.noted(f"The settings of {count(len(by_settings), 'skill')} have changed since {ref}.")
+        return [skill for skill in skills if skill.name in by_settings or changes.touch(skill)]
 
     def _are_skills(self, places: Sequence[Path]) -> bool:
         kinds = {kind_of(place) == "skill" for place in places}

@@ -1,4 +1,4 @@
-"""What git knows about a skill: whether it changed, and how it read before."""
+"""What git knows: the files that a branch changed, and how they read before. The work tree and index are untouched."""
 
 import os
 import subprocess
@@ -9,66 +9,80 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skillbench.core.errors import SkillbenchError
-from skillbench.core.skill import Skill
-from skillbench.load.paths import EVALS_FILE, RESULT_FILES, SKILL_FILE, evals_file, real, skill_file
-from skillbench.load.skill_files import skill_paths
+from skillbench.load.paths import real, skill_file
 
 _SYMLINK = "120000 "
 
 
 @dataclass(frozen=True)
-class Changes:
-    paths: frozenset[Path]
+class Branch:
+    """From where it left a ref to the files as they are now, uncommitted and new ones included."""
 
-    def touch(self, skill: Skill) -> bool:
-        if self._include(skill.sources) or self._touch_files_of(skill):
-            return True
-        folder = skill.folder.resolve()
-        inside = [path for path in self.paths if path.is_relative_to(folder) and path.name not in RESULT_FILES]
-        # A file that is gone is no longer among the sources, and those of a broken skill are not all known.
-        return any(skill.errors or not path.exists() or path.is_symlink() for path in inside)
+    root: Path
+    start: str
+    has_common_history: bool  # without any, as in a shallow clone, `start` is the ref itself
 
-    def _include(self, files: Iterable[Path]) -> bool:
-        return any({real(file), real(file.parent) / file.name} & self.paths for file in files)
+    @classmethod
+    def since(cls, ref: str, folder: Path) -> "Branch":
+        root = _root(folder, "--changed-since")
+        commit = _commit(root, ref)
+        base = _try(root, "merge-base", commit, "HEAD")
+        return cls(root, base or commit, base is not None)
 
-    def _touch_files_of(self, skill: Skill) -> bool:
-        """An agent gets the whole folder, with scripts that SKILL.md never names."""
-        try:
-            return skill.overlay is not None and self._include(skill_paths(skill.folder).values())
-        except SkillbenchError:
-            return any(path.is_relative_to(real(skill.folder)) for path in self.paths)
+    def changed_paths(self) -> list[Path]:
+        flags = ("--name-only", "--no-renames", "--ignore-submodules=untracked", "-z")
+        names = _git(self.root, "diff", *flags, self.start, "--").split("\0")
+        names += _git(self.root, "ls-files", "--others", "--exclude-standard", "-z").split("\0")
+        return [self.root / name for name in names if name]
 
-    def skills_without_evals(self) -> list[Path]:
-        folders = {path.parent for path in self.paths if path.name == SKILL_FILE}
-        folders |= {path.parent.parent for path in self.paths if path.name == EVALS_FILE}
-        return sorted(folder for folder in folders if skill_file(folder) and not evals_file(folder))
+    @contextmanager
+    def earlier_files(self, files: Iterable[Path]) -> Iterator[Path]:
+        """The root of a copy that has at least those of these files that were there."""
+        with _copy(self.root, self.start, [file.relative_to(self.root) for file in files]) as copy:
+            yield copy
 
 
 def head_commit(folder: Path) -> str | None:
     return _try(folder, "rev-parse", "--verify", "HEAD")
 
 
-def changes_since(ref: str, folder: Path) -> Changes:
-    """From where this branch left `ref` to the files as they are now, uncommitted and new ones included."""
-    root = _root(folder, "--changed-since")
-    commit = _commit(root, ref)
-    base = _try(root, "merge-base", commit, "HEAD") or commit
-    names = _git(root, "diff", "--name-only", "--no-renames", "-z", base, "--").split("\0")
-    names += _git(root, "ls-files", "--others", "--exclude-standard", "-z").split("\0")
-    return Changes(frozenset(root / name for name in names if name))
+@contextmanager
+def earlier_copy(ref: str, skill_folder: Path, cwd: Path) -> Iterator[Path | None]:
+    """The skill's folder as it was at `ref`, under its old name if it was moved. None if it was not there."""
+    root = _root(skill_folder, f"--against {ref} is not a folder, so it")
+    if (commit := _commit_meant(ref, root, cwd)) is None:
+        yield None
+        return
+    inside = _earlier_place(root, commit, real(skill_folder))
+    with _copy(root, commit, [inside]) as copy:
+        yield copy / inside if skill_file(copy / inside) else None
+
+
+def _commit_meant(ref: str, root: Path, cwd: Path) -> str | None:
+    """Seen from outside a submodule, it is the one that the outer repository pinned at `ref`, if it had one."""
+    outer = None if real(cwd).is_relative_to(root) else _try(root, "rev-parse", "--show-superproject-working-tree")
+    if not outer:
+        return _commit(root, ref)
+    above = real(Path(outer))
+    commit = _commit_meant(ref, above, cwd)
+    pinned = commit and _try(above, "rev-parse", "--verify", f"{commit}:{root.relative_to(above).as_posix()}")
+    return pinned and _commit(root, pinned)
+
+
+def _earlier_place(root: Path, commit: str, folder: Path) -> Path:
+    """From the root. A skill was moved if git takes its SKILL.md for a renamed one."""
+    fields = _git(root, "diff", "--name-status", "--find-renames", "--diff-filter=R", "-z", commit, "--").split("\0")
+    for old, new in zip(fields[1::3], fields[2::3], strict=True):
+        if root / new == skill_file(folder) and Path(old).name.lower() == Path(new).name.lower():
+            return Path(old).parent
+    return folder.relative_to(root)
 
 
 @contextmanager
-def earlier_copy(ref: str, skill_folder: Path) -> Iterator[Path | None]:
-    """The skill's folder as it was at `ref`, or None if it was not there. The work tree and index are untouched."""
-    root = _root(skill_folder, f"--against {ref} is not a folder, so it")
-    commit, inside = _commit(root, ref), skill_folder.resolve().relative_to(root)
-    listing = _git(root, "ls-tree", "-r", "-z", commit, "--", inside.as_posix()).split("\0")
-    if not any(listing):
-        yield None
-        return
+def _copy(root: Path, commit: str, paths: Iterable[Path]) -> Iterator[Path]:
+    listing = _git(root, "ls-tree", "-r", "-z", commit, "--", *(path.as_posix() for path in paths)).split("\0")
     with tempfile.TemporaryDirectory() as scratch:
-        copy = Path(scratch, root.name)
+        copy = Path(scratch, "copy", root.name)
         (copy / ".git").mkdir(parents=True)  # marks the root, past which nothing is read
         index = str(Path(scratch, "index"))
         _git(root, "read-tree", commit, index=index)
@@ -77,7 +91,7 @@ def earlier_copy(ref: str, skill_folder: Path) -> Iterator[Path | None]:
         names = "" if has_links else "".join(entry.partition("\t")[2] + "\0" for entry in listing if entry)
         which = ["--all"] if has_links else ["-z", "--stdin"]
         _git(root, "checkout-index", f"--prefix={copy.as_posix()}/", *which, index=index, feed=names)
-        yield copy / inside
+        yield copy
 
 
 def _root(folder: Path, needed_by: str) -> Path:
@@ -90,7 +104,7 @@ def _root(folder: Path, needed_by: str) -> Path:
 def _commit(root: Path, ref: str) -> str:
     commit = _try(root, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
     if commit is None:
-        raise SkillbenchError(f"git does not know '{ref}'. A shallow clone may need to fetch it first.")
+        raise SkillbenchError(f"git does not know '{ref}'. Check its spelling, or fetch it first.")
     return commit
 
 

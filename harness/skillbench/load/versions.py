@@ -1,11 +1,13 @@
 """Finds a skill's earlier version, for --against."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TypeVar
 
 from skillbench.core.errors import SkillbenchError
 from skillbench.core.suite import Fixture, Overlay
+from skillbench.load.files import FileError
 from skillbench.load.git import earlier_copy
 from skillbench.load.overlay import read_overlay
 from skillbench.load.paths import skill_file
@@ -40,10 +42,16 @@ def _read_earlier(
             if place.resolve() == skill_folder.resolve():
                 raise SkillbenchError(f"--against '{against}' leads to {name} itself, not to an earlier version.")
             return read(place)
-    try:
-        with earlier_copy(against, skill_folder) as copy:
-            return read(copy) if copy and skill_file(copy) else None
-    except SkillbenchError as error:
-        if given.is_dir():
-            raise SkillbenchError(f"The folder {against} holds no earlier version of {name}.") from error
-        raise
+    with ExitStack() as stack:
+        try:
+            copy = stack.enter_context(earlier_copy(against, skill_folder, cwd))
+        except SkillbenchError as error:
+            if given.is_dir():
+                raise SkillbenchError(f"The folder {against} holds no earlier version of {name}.") from error
+            raise
+        try:
+            return read(copy) if copy else None
+        except FileError as error:  # its own message names a copy that is about to go
+            raise SkillbenchError(
+                f"Its {error.path.name} at {against} cannot be read, so run it without --against. {error.cause}"
+            ) from error

@@ -1,0 +1,100 @@
+"""Which skills a branch has changed, for --changed-since."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from skillbench.core.errors import SkillbenchError
+from skillbench.core.settings import Policy, Settings
+from skillbench.core.skill import Skill
+from skillbench.load.config import load_settings
+from skillbench.load.git import Branch
+from skillbench.load.paths import (
+    EVALS_FILE,
+    EVALS_FOLDER,
+    RESULT_FILES,
+    SKILL_FILE,
+    evals_file,
+    exists,
+    real,
+    skill_file,
+)
+from skillbench.load.skill_files import skill_paths
+
+_CONFIG_FILES = ("skillbench.toml", "pyproject.toml")
+# Those that can change a verdict. Limits, prices and places cannot.
+_DECISIVE = {
+    *Policy.model_fields,
+    *("model", "max_tokens", "max_turns", "temperature", "share_alpha"),
+    *("judge_model", "judge_votes", "no_judge_check", "skip_judged"),
+}
+
+
+@dataclass(frozen=True)
+class Changes:
+    paths: frozenset[Path]
+    deleted: frozenset[Path]
+
+    @classmethod
+    def on(cls, branch: Branch) -> "Changes":
+        paths = frozenset(path for path in branch.changed_paths() if not _is_result(path))
+        return cls(paths, frozenset(path for path in paths if not exists(path)))
+
+    def touch(self, skill: Skill) -> bool:
+        folder = real(skill.folder)
+        if self._include([skill.folder, *skill.sources]) or any(_was_read(path, skill) for path in self.deleted):
+            return True
+        inside = [path for path in self.paths if path.is_relative_to(folder)]
+        # The sources of a broken skill are not all known.
+        if any(skill.errors or path.is_symlink() for path in inside):
+            return True
+        try:  # an agent gets the whole folder, with scripts that SKILL.md never names
+            return self._include(skill_paths(skill.folder).values())
+        except SkillbenchError:
+            return bool(inside)
+
+    def skills_without_evals(self) -> list[Path]:
+        folders = {path.parent for path in self.paths if path.name == SKILL_FILE}
+        folders |= {path.parent.parent for path in self.paths if path.name == EVALS_FILE}
+        return sorted(folder for folder in folders if skill_file(folder) and not evals_file(folder))
+
+    def _include(self, files: Iterable[Path]) -> bool:
+        """Git names a changed link or submodule, and not the files that are reached through it."""
+        steps = {step for file in files for path in (file, real(file)) for step in (path, *path.parents)}
+        return any(real(step.parent) / step.name in self.paths for step in steps)
+
+
+def reconfigured(skills: Iterable[Skill], branch: Branch, changes: Changes, cwd: Path) -> set[str]:
+    """The names of the skills whose settings differ from those where the branch began."""
+    here, names = real(cwd), {skill.name for skill in skills}
+    folders = [folder for folder in (here, *here.parents) if folder.is_relative_to(branch.root)]
+    files = [folder / name for folder in folders for name in _CONFIG_FILES]
+    if changes.paths.isdisjoint(files):
+        return set()
+    with branch.earlier_files(files) as root:
+        try:
+            before = load_settings({}, root / here.relative_to(branch.root))
+        except SkillbenchError:
+            return names
+    now = load_settings({}, cwd)
+    return {name for name in names if _decisive(before, name) != _decisive(now, name)}
+
+
+def _decisive(settings: Settings, skill: str) -> dict[str, object]:
+    return settings.for_skill(skill).model_dump(include=_DECISIVE)
+
+
+def _is_result(path: Path) -> bool:
+    return path.name in RESULT_FILES and path.parent.name == EVALS_FOLDER
+
+
+def _was_read(deleted: Path, skill: Skill) -> bool:
+    """A file that is gone is no longer among the sources, so this errs towards yes."""
+    folder = real(skill.folder)
+    if skill.errors or deleted.is_relative_to(folder):
+        return True
+    if any(deleted.name in each.message for each in skill.problems if deleted.name not in (SKILL_FILE, EVALS_FILE)):
+        return True
+    # Evals can name a whole folder of files.
+    holder = next(parent for parent in deleted.parents if exists(parent))
+    return not folder.is_relative_to(holder) and any(real(each).is_relative_to(holder) for each in skill.sources)
