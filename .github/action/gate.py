@@ -71,8 +71,8 @@ def run() -> Outcome:
     set_output("started", "true")
     done = skillbench("run", "--json", *flags)
     document = document_of(done)
-    if document.get("dry_run"):
-        raise SkillbenchError("--dry-run reaches no verdict, so it cannot pass the gate.")
+    if document.get("dry_run") or document.get("baseline_only"):
+        raise SkillbenchError("--dry-run and --baseline-only reach no verdict, so they cannot pass the gate.")
     if document["run_id"] is None:
         if done.returncode:
             return Outcome(done.returncode, quoted("\n".join(document["errors"])))

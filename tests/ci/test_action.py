@@ -192,7 +192,7 @@ def test_a_failure_to_comment_upload_or_save_leaves_the_verdict(github, project,
     assert "flowers" in job.summary
 
 
-@pytest.mark.parametrize("args", ["--dry-run", "--no-such-flag", "'unclosed"])
+@pytest.mark.parametrize("args", ["--dry-run", "--baseline-only", "--no-such-flag", "'unclosed"])
 def test_flags_that_reach_no_verdict_fail(github, project, args):
     edit(project)
     job = github.run(github.pull_request(), WITH_KEY | {"args": args})

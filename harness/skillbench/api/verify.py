@@ -10,7 +10,7 @@ from skillbench.core.settings import BUILT_IN_AGENTS, Settings
 from skillbench.core.skill import Skill
 from skillbench.core.text import count
 from skillbench.load import find_skills, read_skill
-from skillbench.load.paths import shown
+from skillbench.load.paths import evals_file, exists, shown
 from skillbench.load.skill_files import has_files
 from skillbench.providers.catalog import split_name
 from skillbench.store.results import read_verdict, verdict_path
@@ -27,7 +27,13 @@ def verify_skills(paths: Sequence[Path], names: Sequence[str], settings: Setting
         tuple("/".join(split_name(name)) for name in settings.model),
         tuple(sorted({"/".join(split_name(name)) for name in settings.judge_model})),
     )
-    return [_standing(read_skill(folder), settings, configured) for folder in find_skills(paths, names, cwd)]
+    folders = find_skills(paths, names, cwd, _is_gated)
+    return [_standing(read_skill(folder), settings, configured) for folder in folders]
+
+
+def _is_gated(folder: Path) -> bool:
+    """A verdict that has lost its evals must not stand unchecked."""
+    return bool(evals_file(folder)) or exists(verdict_path(folder))
 
 
 def _standing(skill: Skill, settings: Settings, configured: _Configured) -> Standing:
@@ -39,7 +45,8 @@ def _standing(skill: Skill, settings: Settings, configured: _Configured) -> Stan
     except SkillbenchError as error:
         return Standing(skill.name, path, None, (str(error),), error.exit_code)
     if saved is None:
-        state = "is damaged, or is not skillbench's" if verdict_path(skill.folder).exists() else "is missing"
+        damaged = "is damaged, or is not skillbench's. Restore or remove it, since `run` leaves it alone"
+        state = damaged if exists(verdict_path(skill.folder)) else "is missing"
         return Standing(skill.name, path, None, (f"evals/verdict.json {state}.",), ExitCode.BLOCKED)
     policy = settings.for_skill(skill.name)
     problems = list(_staleness(skill, saved, configured))

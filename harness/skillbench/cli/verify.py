@@ -20,6 +20,7 @@ def verify(
         list[str] | None, Option(metavar="MODEL", help="The judges that must have graded them.")
     ] = None,
     min_delta: options.MinDelta = None,
+    reports_dir: options.UnusedReportsDir = None,
     verbose: options.Verbose = False,
     as_json: options.AsJson = False,
 ) -> None:

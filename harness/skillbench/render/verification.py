@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from rich.console import Console
 
 from skillbench.core.base import FORMAT
-from skillbench.core.errors import ExitCode
+from skillbench.core.errors import ExitCode, worst
 from skillbench.core.saved import Standing
 from skillbench.render import figures
 from skillbench.render.documents import Document
@@ -16,6 +16,7 @@ from skillbench.render.terminal import plain
 def verification_document(standings: Sequence[Standing]) -> Document:
     return {
         "format": FORMAT,
+        "exit_code": int(worst(each.exit_code for each in standings)),
         "skills": [
             {
                 "skill_name": each.name,
@@ -27,6 +28,7 @@ def verification_document(standings: Sequence[Standing]) -> Document:
             }
             for each in standings
         ],
+        "errors": [],
     }
 
 
