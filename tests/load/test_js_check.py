@@ -29,6 +29,9 @@ def passes(assertions, answer):
         ('!(output.includes("a") || output.includes("b"))', "c", "b"),
         ('!(!output.includes("a") && !output.includes("b"))', "b", "c"),
         ('output.includes("a && b") && output.includes(`\\u00e9\\n`)', "a && b é\n", "a b é\n"),
+        ('!output.includes("’") && !output.includes("…")', "it's...", "it’s"),
+        ("output.includes('\"m2\"')", '"m2"', "“m²”"),
+        ('!output.includes("\\u00a0")', "a b", "a\xa0b"),
         ('output.trim() === "4"', " 4\n", "44"),
         ('output !== "4"', "4\n", "4"),
         ('output.trim().startsWith("{") && output.endsWith("}")', " {}", "{} "),
@@ -114,7 +117,7 @@ def some_check(dice, depth=0):
     subject = "output" + dice.choice(["", "", ".trim()", ".toLowerCase()"])
     if dice.random() < 0.7:
         return f"/{some_pattern(dice)}/{dice.choice(['', '', 'i', 'm', 's', 'gim', 'y'])}.test({subject})"
-    text = json.dumps("".join(dice.choices(LETTERS.replace("\r", ""), k=dice.randint(1, 2))))
+    text = json.dumps("".join(dice.choices(LETTERS, k=dice.randint(1, 2))))
     return dice.choice(["%s.includes(%s)", "!%s.includes(%s)", "%s.endsWith(%s)", "%s === %s"]) % (subject, text)
 
 

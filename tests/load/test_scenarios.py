@@ -81,6 +81,9 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
         ("name: mine\ncommand: [a]", 1, "--agent"),
         ("id: a\nprompt: Go.\ndescription: Tests going.", 1, "nothing to grade"),
         ("id: a\nprompt: Go.\ncheck: return output.length > 3;", 3, "never run"),
+        ('id: a\nprompt: Go.\ncheck: "return !/\\bx\\b/.test(output);"', 3, "backspace"),
+        ("id: a\nprompt: Go.\nassertions:\n- check: /x/.test(output)", 4, "This is JavaScript"),
+        ("id: a\nprompt: Go.\nassertions:\n- return output.length < 9;", 4, "This is JavaScript"),
         ("id: a\nprompt: Go.\ncheck: {contains: x}", 3, "string of JavaScript"),
         ("id: a\nprompt: Go.\nassertions:\n- Is dry.\n- {type: regex, pattern: (}", 5, "does not compile"),
         (SOUND + "budget: -1", 4, "dollars"),
@@ -103,6 +106,25 @@ def test_a_fault_has_its_file_and_line(tmp_path, text, line, cause):
     error = skill.errors[0]
     assert cause in error.message
     assert (skill.suite, error.file.endswith("set.yaml"), error.line) == (None, True, line)
+
+
+def test_a_claim_about_code_still_goes_to_the_judge(tmp_path):
+    case = only_case(read(tmp_path, "prompt: Go.\nassertions:\n- return values are checked before output.write(x)"))
+    assert [each.kind for each in case.assertions] == ["judge"]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_text_that_yaml_takes_for_a_comment_is_named(tmp_path, end):
+    lines = [
+        "id: a # meant",
+        "importance: 3 #meant",
+        "context: 'é #1' #meant",
+        "prompt: Find order #42 now",
+        SOUND[18:],
+    ]
+    (warning,) = read(tmp_path, end.join(lines)).problems
+    assert (warning.level, warning.line) == ("warning", 4)
+    assert "YAML drops '#42 now'" in warning.message
 
 
 def test_a_slip_in_a_key_is_named_once(tmp_path):

@@ -19,6 +19,7 @@ _TOKEN = re.compile(
     r"/(?:\\[^\n]|\[(?:\\[^\n]|[^\]\\\n])*+\]|[^/\\\[\n])++/\w*|[\w$]+|&&|\|\||[=!]==?|.)",
     re.DOTALL,
 )
+_STATEMENT = re.compile(r"return (?=.*(?:\boutput\.\w|\(output\b)).*;", re.DOTALL)
 _CASES = {"toLowerCase": str.lower, "toUpperCase": str.upper}
 _PLACES = {"includes": "%s", "startsWith": "^%s", "endsWith": "%s$"}
 _EQUALS = {"===": False, "==": False, "!==": True, "!=": True}
@@ -27,9 +28,7 @@ _EQUALS = {"===": False, "==": False, "!==": True, "!=": True}
 @dataclass(frozen=True)
 class _Test:
     source: str
-    pattern: str
-    literal: str | None = None  # where plain text says the same
-    case_sensitive: bool = True
+    pattern: str  # even for `includes`, since a literal would take curly quotes for straight ones, and ² for 2
 
 
 @dataclass(frozen=True)
@@ -59,23 +58,31 @@ def read_check(node: Node) -> list[TextAssertion]:
     return assertions if all(compiles(pattern, node) for pattern in patterns) else []
 
 
+def is_check(text: str) -> bool:
+    """Whether this is JavaScript for certain, and no sentence for the judge."""
+    try:
+        return bool(translate_check(text))
+    except UntranslatableError:
+        return _STATEMENT.fullmatch(text.strip()) is not None
+
+
 def translate_check(source: str) -> list[TextAssertion]:
     if len(source) > limits.CHECK_CHARACTERS:
         raise UntranslatableError(f"it is longer than the limit of {limits.CHECK_CHARACTERS:,} characters")
-    return [_assertion(clause) for clause in _Parser(source).check()]
+    if "\b" in source:
+        raise UntranslatableError("in double quotes, YAML turns \\b into a backspace, so put single quotes round it")
+    return [_assertion(clause, number) for number, clause in enumerate(_Parser(source).check(), 1)]
 
 
-def _assertion(clause: _Clause) -> TextAssertion:
+def _assertion(clause: _Clause, number: int) -> TextAssertion:
     tests = clause.tests
-    are_literal = all(test.literal and test.case_sensitive == tests[0].case_sensitive for test in tests)
     text = " || ".join(test.source for test in tests)
     return TextAssertion(
-        id="check",
+        id=f"check-{number}",
         text=text if not clause.is_negated else f"!{text}" if len(tests) == 1 and "==" not in text else f"!({text})",
-        operands=tuple((test.literal or "") if are_literal else test.pattern for test in tests),
+        operands=tuple(test.pattern for test in tests),
         require="none" if clause.is_negated else "any" if len(tests) > 1 else "all",
-        is_pattern=not are_literal,
-        case_sensitive=are_literal and tests[0].case_sensitive,
+        is_pattern=True,
     )
 
 
@@ -213,6 +220,4 @@ def _holding(source: str, text: str, place: str, subject: _Subject) -> _Test:
     if subject.case and _CASES[subject.case](text) != text:
         raise UntranslatableError(f"{shorten(source, 60)} is false of every answer, because of {subject.case}()")
     flags = "i" if subject.case else ""
-    pattern = translate_regex(place % re.escape(text), flags, is_trimmed=subject.is_trimmed)
-    is_plain = place == "%s" and (not subject.is_trimmed or text == text.strip())
-    return _Test(source, pattern, text if is_plain else None, case_sensitive=not subject.case)
+    return _Test(source, translate_regex(place % re.escape(text), flags, is_trimmed=subject.is_trimmed))

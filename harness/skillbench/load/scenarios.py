@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from skillbench.core.skill import Skill
-from skillbench.core.suite import Case, Suite, Tool
+from skillbench.core.suite import Case, JudgedAssertion, Suite, Tool
 from skillbench.core.text import shorten
 from skillbench.load import dialects
 from skillbench.load.evals import read_id, read_weight
@@ -12,7 +12,7 @@ from skillbench.load.expectations import Expectations, Names, read_expectations,
 from skillbench.load.files import FileError
 from skillbench.load.fixtures import FixtureReader
 from skillbench.load.gathering import Gathering
-from skillbench.load.js_check import read_check
+from skillbench.load.js_check import is_check, read_check
 from skillbench.load.mock_tools import declared_tools, offered_tools
 from skillbench.load.node import Node, spellings
 from skillbench.load.paths import is_folder, real, repository_of, too_wide
@@ -56,7 +56,11 @@ def read_scenarios(path: Path, name: str, *, lints: bool = False) -> Skill:
 
 
 def _read_file(path: Path, gathering: Gathering, id_prefix: str) -> None:
-    root = gathering.root(YamlFile(path))
+    document = YamlFile(path)
+    root = gathering.root(document)
+    for address, lost in document.cut_by_comments():
+        advice = "If it is part of the text, put quotes round the text."
+        Node(None, root.findings, address).warn(f"YAML drops '{shorten(lost, 40)}' as a comment. {advice}")
     files = FixtureReader(path, path.parent, gathering.repository, None)
     entries = list(_entries(root))
     if not entries:
@@ -125,6 +129,11 @@ def _expectations(node: Node) -> Expectations:
     # With a check, a description or an expected output is for people, and no stand-in for assertions.
     known = {"assertions", *_OTHER_KEYS} - set(_ALLOWED_TOOLS) - set(dialects.EXPECTATION_OF_LAST_RESORT)
     found = read_expectations(node.without([key for key in node.fields if key not in known]))
+    for assertion, place in found.assertions:
+        if isinstance(assertion, JudgedAssertion) and not found.fallback_key and is_check(assertion.text):
+            place.error(
+                "This is JavaScript, which the judge would take for a claim. Move it to the scenario's 'check'."
+            )
     if check := node.first(("check",)):
         if found.fallback_key:
             del found.assertions[0]

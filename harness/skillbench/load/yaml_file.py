@@ -20,6 +20,7 @@ _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _DECIMAL = re.compile(r"[-+]?(?:[0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))(?:[eE][-+]?[0-9]+)?")
 _ODD_SPACE = re.compile(r"^ *(?:[\w-]+:|-)?\xa0", re.MULTILINE)
+_NUMBER_SIGN = re.compile(r"[ \t]+(#\w[^\r\n]*)")  # as in `order #42`; a comment usually has a space after its sign
 _QUOTE_A_TAG = "Put quotes round text that starts with '!'."
 _ADVICE = {
     "mapping values are not allowed": "Put quotes round text that has ': ' in it, or check the indentation.",
@@ -47,6 +48,7 @@ class _Value:
     place: tuple[int, int]
     members: dict[str | int, "_Value"] = field(default_factory=dict)
     height: int = 0
+    comment: str = ""  # one that looks like more of the text
 
 
 class YamlFile:
@@ -57,7 +59,7 @@ class YamlFile:
         self.repeated_keys: list[str] = []  # refused here: it is how two scenarios without `---` between them look
         self._anchors: dict[str, tuple[_Value, int, int]] = {}
         self._values = self._characters = 0
-        text = read_text(path, limits.YAML_FILE_BYTES)
+        self._text = text = read_text(path, limits.YAML_FILE_BYTES)
         try:
             self._events: Iterator[yaml.Event] = yaml.parse(text, yaml.SafeLoader)
             documents = [self._read(event, 0) for event in self._events if isinstance(event, yaml.NodeEvent)]
@@ -78,6 +80,10 @@ class YamlFile:
         for step in address:
             found = found.members.get(step, found)
         return found.place
+
+    def cut_by_comments(self) -> Iterator[tuple[Address, str]]:
+        """Unquoted text that may have been meant to go on, with what was dropped."""
+        return _comments(self._root, ())
 
     def _syntax_error(self, error: yaml.MarkedYAMLError, text: str) -> FileError:
         problem = error.problem or ""
@@ -111,6 +117,9 @@ class YamlFile:
             if tag == "!":  # as in `check: ! output.includes("x")`, which would lose its negation
                 raise FileError(self.path, f"YAML drops this '!'. {_QUOTE_A_TAG}", *place)
             found = _Value(_scalar(event), place)
+            if isinstance(found.value, str) and not event.style and event.end_mark:
+                after = _NUMBER_SIGN.match(self._text, event.end_mark.index)
+                found.comment = after[1] if after else ""
         elif isinstance(event, yaml.SequenceStartEvent):
             found = _sequence(self._members(depth), place)
         else:
@@ -164,6 +173,13 @@ def as_written(value: object) -> object:
     if isinstance(value, list):
         return [as_written(member) for member in value]
     return str(value) if isinstance(value, float) and str(value) != repr(value) else value
+
+
+def _comments(found: _Value, address: Address) -> Iterator[tuple[Address, str]]:
+    if found.comment:
+        yield address, found.comment
+    for step, member in found.members.items():
+        yield from _comments(member, (*address, step))
 
 
 def _sequence(items: list[_Value], place: tuple[int, int]) -> _Value:
