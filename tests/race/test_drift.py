@@ -106,6 +106,28 @@ def test_only_unchanged_scenarios_are_compared_and_the_rest_are_named(project, s
     assert f"The max_tokens of {A} differs: it was 16000, and is now 99." in drift["notes"]
 
 
+def test_naming_an_assertion_changes_no_scenario_but_rewording_a_claim_does(project, server):
+    def write(name, claim):
+        text = {"id": name, "text": name, "type": "contains", "value": "marigold"}
+        return scenarios(project, 1, assertions=[text, {"id": f"{name}-too", "text": claim}])
+
+    server.answer = lambda call: "marigold"
+    race(project, write("old", "It is short."), "--runs", 1, models=[A])
+    write("new", "It is short.")
+    assert check(project).json["drift"]["arms"][0]["compared"] == 1
+    write("new", "It is long.")
+    assert "has changed or gone" in check(project).said
+
+
+def test_checksums_stay_the_same_from_release_to_release(project, server):
+    """Otherwise an upgrade would spoil every user's baseline."""
+    check = 'return /\\bno\\b/i.test(output.trim()) && !output.includes("a.b");'
+    fields = {"context": {"n": 1}, "budget": 0.1, "requiredTools": ["get"], "importance": 2, "check": check}
+    path = scenarios(project, 1, **fields, assertions=[{"type": "contains", "value": "x"}, "It is short."])
+    [case] = race(project, path, "--runs", 1, models=[A]).arm["cases"]
+    assert case["checksum"] == "0600640a97a2bf230df981bdfc1f0c82"
+
+
 def test_models_pair_by_name_or_the_only_one_with_the_only_one(project, server, saved):
     server.answer = by_model(alpha="marigold", beta=forgetful)
     successor = check(project, against=saved, models=[B])

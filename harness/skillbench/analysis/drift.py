@@ -7,8 +7,9 @@ from typing import Literal, NamedTuple
 from skillbench.analysis.interval import Values
 from skillbench.analysis.noise import is_above, mean_amount, mean_points, plain_mean
 from skillbench.analysis.points import on_equal_terms, points_of
+from skillbench.core.base import digest
 from skillbench.core.race import ArmSamples, RaceSettings, Sample, SavedRace
-from skillbench.core.suite import Case
+from skillbench.core.suite import Case, Claim
 
 # One-sided, and shared among the models. Their sum is kept under 5%, as skewed counts strain the approximation.
 SCORE_ALPHA = 0.02
@@ -93,6 +94,16 @@ class _Pair(NamedTuple):
     case: Case
     before: Sequence[Sample]
     now: Sequence[Sample]
+
+
+def checksum_of(case: Case) -> str:
+    """Of all that can change a scenario's points, so not of how reports name it and its assertions."""
+    assertions = tuple(
+        each.model_copy(update={"id": "", "text": each.text if isinstance(each, Claim) else ""})
+        for each in case.assertions
+    )
+    unnamed = dict.fromkeys(("id", "title", "category", "difficulty"), "")
+    return digest(case.model_copy(update={**unnamed, "assertions": assertions}))
 
 
 def counterparts(saved: SavedRace, names: Sequence[str]) -> dict[str, ArmSamples]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
-from skillbench.analysis.drift import counterparts, usable_samples
+from skillbench.analysis.drift import checksum_of, counterparts, usable_samples
 from skillbench.analysis.race import race_of
 from skillbench.api.experiments import check_ready, new_experiment
 from skillbench.api.pipeline import Finished, start
@@ -15,7 +15,7 @@ from skillbench.authoring.consulting import Consultant
 from skillbench.core.errors import SkillbenchError
 from skillbench.core.events import Watcher
 from skillbench.core.experiment import Experiment, Study
-from skillbench.core.race import RaceTerms, SavedRace, checksum_of
+from skillbench.core.race import RaceTerms, SavedRace
 from skillbench.core.records import Records
 from skillbench.core.settings import Settings
 from skillbench.core.skill import Skill
