@@ -120,6 +120,12 @@ def test_every_description_of_the_expected_output_reaches_the_judge(tmp_path):
     assert case.assertions[0].text.endswith("A dated note.\nAsks for the version.")
 
 
+def test_a_list_of_expected_sentences_is_judged_one_by_one_and_not_counted(tmp_path):
+    skill = read_eval(tmp_path, expected=CLAIMS)
+    assert [each.text.rpartition(": ")[2] for each in only_case(skill).assertions] == CLAIMS
+    assert skill.assertions == 0
+
+
 def test_single_tokens_in_such_lists_are_literals(tmp_path):
     case = only_case(read_eval(tmp_path, must_include=["v2.1"], must_not_include=["JIRA-"], contains_any=["a", "b"]))
     checks = [(each.require, each.operands) for each in case.assertions]
@@ -139,7 +145,8 @@ def test_a_backslash_or_a_bar_alone_does_not_make_patterns(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "key", ["expected_output", "expected_behavior", "ground_truth", "description", "expected_findings"]
+    "key",
+    ["expected_output", "expected_behavior", "expect_behavior", "ground_truth", "description", "expected_findings"],
 )
 def test_without_assertions_the_expected_output_is_judged_and_the_suite_says_so(tmp_path, key):
     skill = read_eval(tmp_path, assertions=[], **{key: "A dated note."})
@@ -239,8 +246,11 @@ def test_an_eval_that_opens_by_saying_the_skill_must_not_trigger_is_left_out_wit
     assert len(read_skill(write_skill(tmp_path, [{**each, **keys} for each in (A, B)])).suite.cases) == 2
 
 
-def test_an_eval_whose_only_mode_is_routing_is_counted_and_left_out(tmp_path):
-    skill = read_skill(write_skill(tmp_path, [A, {**B, "evaluation_modes": ["routing"]}]))
+@pytest.mark.parametrize(
+    "keys", [{"evaluation_modes": ["routing"]}, {"stage": "routing", "expected_selection": "notes"}]
+)
+def test_an_eval_whose_only_mode_is_routing_is_counted_and_left_out(tmp_path, keys):
+    skill = read_skill(write_skill(tmp_path, [A, {**B, **keys}]))
     assert (only_case(skill).id, skill.evals, skill.assertions) == (1, 2, 3)
     assert "whether the skill triggers: 2." in skill.suite.notes[0]
 

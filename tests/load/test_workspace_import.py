@@ -3,7 +3,7 @@
 import pytest
 
 from skillbench.core.errors import SkillbenchError
-from skillbench.load.workspace_import import ImportedGrade, ImportedRun, is_workspace, read_workspace
+from skillbench.load.workspace_import import ImportedGrade, ImportedRun, read_workspace
 from tests.load.samples import write, write_skill
 
 
@@ -77,11 +77,6 @@ def test_a_link_out_of_the_workspace_is_not_read(workspace, tmp_path):
 
 def test_errors(workspace, tmp_path):
     skill = write_skill(tmp_path)
-    assert (is_workspace(workspace), is_workspace(workspace / "iteration-2"), is_workspace(skill)) == (
-        True,
-        True,
-        False,
-    )
     with pytest.raises(SkillbenchError, match="not a skill-creator workspace"):
         read_workspace(skill)
     with pytest.raises(SkillbenchError, match="Its iterations: 2, 10"):

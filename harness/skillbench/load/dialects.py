@@ -50,8 +50,8 @@ MODEL_INPUT = frozenset((*PROMPT, *CONVERSATION, *CONTEXT, *FILES, *LOOSE_FILES,
 SECTIONS = spellings("execution expected expect grading evaluation validation grader")
 
 EXPECTED_OUTPUT = spellings(
-    "expected_output expected_behavior expected_behaviour expected expected_outcome expected_result expected_response "
-    "expected_answer ground_truth reference_answer ideal_response ideal_answer ideal golden_answer expected_summary "
+    "{expected,expect}_{output,behavior,behaviour} expected {expected,expect}_{outcome,result,response,answer} "
+    "ground_truth reference_answer ideal_response ideal_answer ideal golden_answer expected_summary "
     "expected_output_description expected_output_summary expectation expect answer"
 )
 EXPECTATION_OF_LAST_RESORT = spellings(
@@ -67,7 +67,7 @@ SHOULD_TRIGGER = spellings(
     "trigger triggers"
 )
 SHOULD_NOT_TRIGGER = spellings("{should,must}_not_{trigger,activate,fire} forbidden_skills")
-EXPECTED_SKILL = spellings("expected_skill expect_skill expected_activation")
+EXPECTED_SKILL = spellings("expected_skill expect_skill expected_selection expected_activation")
 # Null, "none" or an empty list here says that no skill should fire.
 EXPECTED_SKILL_OR_NONE = spellings("expected_skill expected_skills skills")
 CATEGORY = spellings("type kind category mode expected expect trigger activation routing tags")
@@ -83,7 +83,7 @@ ROUTED_ELSEWHERE = re.compile(
     re.I,
 )
 # An eval whose only mode is one of these is never answered by its author's harness.
-MODES = spellings("evaluation_modes evaluation_mode")
+MODES = spellings("evaluation_mode{s,} stage")
 ROUTING_MODES = spellings("routing trigger triggering activation")
 ROUTING_ONLY = (*SHOULD_TRIGGER, *EXPECTED_SKILL, *spellings("routing"))
 

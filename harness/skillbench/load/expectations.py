@@ -72,8 +72,8 @@ def read_expectations(entry: Node, shared: Sequence[Node] = (), is_answered: boo
         stand_ins = expected[:1] + [node for node in expected[1:] if " " in node.text]
         stand_ins = stand_ins or (_last_resort(entry, labels) if is_answered and not entries else [])
     if stand_ins:
-        text = wording.expected_output_claim("\n".join(dict.fromkeys(node.text.strip() for node in stand_ins)))
-        found.assertions.insert(0, (JudgedAssertion(id="expected-output", text=text), stand_ins[0]))
+        claims = map(wording.expected_output_claim, _descriptions(stand_ins))
+        found.assertions[:0] = [(JudgedAssertion(id="expected-output", text=text), stand_ins[0]) for text in claims]
         found.fallback_key = stand_ins[0].key
     found.assertions = list(with_unique_ids(found.assertions))
     for node in labels:
@@ -226,6 +226,14 @@ def _expected_outputs(section: Node) -> Iterator[Node]:
         is_about_triggering = isinstance(node.value, bool) or fold(node.string[:40]) in dialects.SHOULD_TRIGGER
         if not is_section and not is_about_triggering and node.text.strip():
             yield node
+
+
+def _descriptions(expected: Sequence[Node]) -> list[str]:
+    """A list of sentences is graded one by one, as assertions are. All else is one description."""
+    first = expected[0]
+    if len(expected) == 1 and first.size <= _SAMPLE and all(" " in item.string for item in first.items):
+        return [item.string for item in first.items]
+    return ["\n".join(dict.fromkeys(node.text.strip() for node in expected))]
 
 
 def _last_resort(entry: Node, labels: Sequence[Node]) -> list[Node]:

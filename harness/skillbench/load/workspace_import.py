@@ -65,11 +65,6 @@ class ImportedWorkspace(Frozen):
     problems: tuple[Problem, ...] = ()  # warnings only
 
 
-def is_workspace(path: Path) -> bool:
-    """Whether this is a workspace, or one iteration of one."""
-    return any(_eval_folders(folder) for folder in (path, *_iterations(path).values()))
-
-
 def read_workspace(path: Path, iteration: int | None = None) -> ImportedWorkspace:
     """The newest iteration, unless `iteration` or the path names one. Raises `SkillbenchError`."""
     folder = _choose_iteration(absolute(path), iteration)
