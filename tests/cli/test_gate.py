@@ -182,6 +182,11 @@ class TestAttempts:
         skill = project.run(*arguments).skill
         assert (skill["verdict"], skill["arms"]["baseline"]["cached"]) == ("no_strong_effect", 48)
 
+    @pytest.mark.parametrize("flags", [("--agent", "tools"), ("--model", "gpt-x", "--model", "gpt-y")])
+    def test_the_advice_keeps_the_agent_and_the_other_models(self, project, flags):
+        advice = project.run(*flags, "--runs", 2).json["skills"][0]["advice"]
+        assert re.match(r"The same command with `--max-answers \d+` in place of --runs", advice)
+
 
 class TestPolicy:
     def test_min_delta(self, project, server):

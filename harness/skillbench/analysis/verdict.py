@@ -104,6 +104,9 @@ def _unsettled(study: Study, decision: Decision, panel: Panel) -> tuple[str, str
     answers = _answers_to_settle(study, last)
     if answers is None:
         return reason, "More answers are unlikely to settle it: improve the skill, or sharpen its evals."
+    if study.variant or study.arm("candidate").has_workspace:  # one study does not hold all the flags that made it
+        more = f"`--max-answers {answers}`" + " in place of --runs" * (rule.runs is not None)
+        return reason, f"The same command with {more} would probably settle it."
     return reason, f"`{_command(study, panel, answers)}` would probably settle it."
 
 
