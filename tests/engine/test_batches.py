@@ -1,7 +1,9 @@
 """--batch, through both SDKs."""
 
+import itertools
 import json
 import os
+import shutil
 import signal
 import socket
 import threading
@@ -12,6 +14,7 @@ import pytest
 from skillbench.engine.batching import courier
 from skillbench.providers.batches.anthropic import AnthropicBatches
 from skillbench.providers.batches.openai import OpenAIBatches
+from skillbench.store import files
 from tests.support.batches import CANCEL, EXPIRE, LOSE, FakeBatches
 from tests.support.project import JUDGED, KEY, finish
 from tests.support.server import RESET, Raw, Say, error, helpful, honest, verdicts
@@ -329,3 +332,57 @@ def test_going_on_after_a_signal_pays_for_one_batch(project, either, batches, se
     strangers = [batches.add(protocol, [(f"theirs-{n}", body) for n in range(12)]) for _ in range(3)]
     done = project.cli("resume", "latest", "--json")
     assert (done.code, done.skill["delta"], len(batches.submitted)) == (0, 1, 1 + len(strangers))
+
+
+@pytest.mark.parametrize("claims", [[JUDGED, "It is about 'nothing'."], [JUDGED]], ids=["overlapping", "covered"])
+def test_skills_that_share_an_answer_and_a_claim_make_no_call_at_full_price_or_uncounted(
+    project, server, batches, claims
+):
+    project.skill("one", prompts=["Same?"], assertions=[JUDGED, "It is about 'marigold'."])
+    project.skill("two", prompts=["Same?"], assertions=claims)
+    done = project.run(*BATCH, "--no-judge-check")
+    assert (batches.direct_calls, done.json["calls"]) == ([], len(server.calls))
+
+
+def test_an_edited_claim_is_asked_alone(project, server, batches):
+    for word in ("marigold", "take"):
+        project.skill(assertions=[JUDGED, f"It is about '{word}'."])
+        project.run(*BATCH)
+    assert [list(call.claims.values()) for call in batches.submitted[-1].calls] == [["It is about 'take'."]] * 12
+
+
+def test_a_reply_that_failed_and_was_billed_is_counted_once(project, either, batches):
+    project.skill()
+    either.answer = lambda call: helpful(call) if call.has_skill else Say("Half", "unheard_of")
+    stopped = project.run(*BATCH)
+    assert (stopped.code, batches.sizes, stopped.json["calls"]) == (3, [12, 6, 6], 24)
+
+
+class Killed(BaseException):
+    pass
+
+
+def test_a_kill_before_any_write_never_means_a_request_sent_twice(project, server, batches, monkeypatch):
+    def run_with(writes):
+        allowed = iter([files.replacing] * writes)
+
+        def replacing(path):
+            for real in allowed:
+                return real(path)
+            raise Killed
+
+        with monkeypatch.context() as patch, pytest.raises((Killed, BaseExceptionGroup)):
+            patch.setattr(files, "replacing", replacing)
+            project.run("--batch", "--runs", 1, "--no-judge-check")
+
+    project.skill(assertions=[JUDGED, "It is about 'marigold'."], prompts=1)
+    for writes in itertools.count(2):  # the first two make the run's folder
+        run_with(writes)
+        had_ended = any(project.root.glob("reports/*/journal.json"))
+        assert (project.cli("resume", "--json").skill["delta"], batches.sizes, batches.direct_calls) == (1, [2, 2], [])
+        if had_ended:
+            break
+        for made in (server.calls, batches.submitted):
+            made.clear()
+        for folder in ("reports", ".skillbench"):
+            shutil.rmtree(project.root / folder)

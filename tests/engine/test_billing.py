@@ -8,6 +8,8 @@ from skillbench.core.work import Transcript
 from skillbench.engine.billing import Billing
 from skillbench.engine.brakes import Budget, Halt
 from skillbench.providers.catalog import resolve
+from tests.support.batches import FakeBatches
+from tests.support.server import SKILL_MARK, Say, script, use
 
 TIERED = Price(tiers=(Rates(input=1, output=0), Rates(input=5, output=0, above_tokens=100_000)))
 
@@ -17,3 +19,26 @@ def test_an_agents_many_short_calls_are_not_priced_as_one_long_one(turns, dollar
     billing = Billing(resolve("gpt-6-luna"), TIERED, Budget(None, Halt()))
     outcome = Outcome(usage=Usage(input_tokens=300_000, output_tokens=0), transcript=Transcript(turns=turns))
     assert billing.charged(outcome, None).cost_usd == pytest.approx(dollars)
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "each"),
+    [((1, "--batch"), (1,), 0.0001), ((1,), (1, "--batch"), 0.00005), ((1,), (3,), 0.0003)],
+    ids=["after-a-batch", "in-a-batch", "new-price"],
+)
+def test_a_cached_arm_is_costed_as_the_fresh_one_is(project, server, first, then, each):
+    FakeBatches(server)
+    for edit, (price, *flags) in enumerate((first, then)):
+        project.skill(body=f"{SKILL_MARK} Edit {edit}.")
+        project.write("skillbench.toml", f'prices."openai/gpt-6-luna" = {{input = {price}, output = 0}}\n')
+        done = project.run("--runs", 2, *flags)
+    assert [arm["cached"] for arm in (done.skill["arms"]["baseline"], done.skill["arms"]["with_skill"])] == [6, 0]
+    assert [arm["cost_usd"] for arm in done.skill["arms"].values()] == pytest.approx([6 * each] * 2)
+    assert done.json["cost_usd"] == pytest.approx(6 * each)
+
+
+def test_a_replay_keeps_the_cost_of_a_trial_whose_calls_fell_in_two_tiers(project, server):
+    project.task()
+    server.answer = script(use("read", path="README.md"), Say("Done.", usage=(300_000, 20)))
+    paid, replayed = (project.run("tasks", "--no-sandbox").arm for _ in range(2))
+    assert (replayed["cached"], replayed["cost_usd"]) == (1, paid["cost_usd"])
