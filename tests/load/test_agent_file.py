@@ -24,6 +24,11 @@ def test_files_are_made_absolute_and_their_content_is_the_version(tmp_path, monk
     assert read_agent_file(path).program.version != agent.program.version
 
 
+def test_placeholders_need_no_quotes_and_a_shells_variable_is_none(tmp_path):
+    agent = read_agent_file(write(tmp_path / "a.yaml", "command: [a, {model}, '{prompt}', 'echo ${prompt}']"))
+    assert agent.program.command == ("a", "{model}", "{prompt}", "echo ${prompt}")
+
+
 @pytest.mark.skipif(os.name == "nt", reason="needs links")
 def test_a_virtual_environments_python_stays_a_link(tmp_path):
     (tmp_path / "python").symlink_to(write(tmp_path / "real", ""))
@@ -39,6 +44,7 @@ def test_a_virtual_environments_python_stays_a_link(tmp_path):
         ("name: a\ncommand: python a.py", "a.yaml:2:10: 'command' must be a list"),
         ("command: [a, [b]]", "must be text"),
         ("command: ['']", "must be text"),
+        ("command: [a, '--prompt={prompt}']", "only as a word of its own"),
         ("command: [a]\ntimout: 5", "Did you mean 'timeout'"),
         ("command: [a]\ntimeout: 0", "number of seconds"),
         ("command: [a]\ntimeout: 5m", "number of seconds"),

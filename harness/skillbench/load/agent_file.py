@@ -21,6 +21,7 @@ _KEYS = ("name", "command", "timeout", "skills", "description")
 _RUNS_A_SCRIPT = re.compile(
     r"(python|pypy|py|uv|node|npx|deno|bun|tsx|ruby|perl|php|java|env|(ba|z|da)?sh|pwsh)[\d.]*(exe)?"
 )
+_PROMPT_WITHIN = re.compile(r"(?<!\$)\{prompt\}")  # ${prompt} is a shell's own variable
 _EXAMPLE = "[python, agent.py]"
 
 
@@ -68,8 +69,13 @@ def _words(agent: Node) -> list[str]:
         return []
     words = []
     for item in node.items:
-        if item.value == {"prompt": None}:  # how YAML reads {prompt} without quotes
-            words.append("{prompt}")
+        if item.value in ({"prompt": None}, {"model": None}):  # how YAML reads these without quotes
+            words.append("{prompt}" if "prompt" in item.fields else "{model}")
+        elif _PROMPT_WITHIN.search(item.string) and item.string != "{prompt}":
+            item.error(
+                f"{{prompt}} is replaced only as a word of its own, and not in {item.excerpt}. "
+                "Split the word, or read the prompt from standard input."
+            )
         elif isinstance(item.value, list | dict | None) or "\0" in str(item.value) or (not words and item.is_blank):
             item.error(f"Each word of 'command' must be text, not {item.excerpt}. Put quotes round it.")
         else:
