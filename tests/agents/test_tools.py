@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from skillbench.agents import toolbox
 from tests.support.project import JUDGED, KEY
 from tests.support.server import HANG, Say, error, script, use
 
@@ -76,6 +77,7 @@ def test_a_do_nothing_agent_fails_with_a_test_failure(project, server):
         (Say("", calls=(("read", "{not json"),)), "cannot be read"),
         (use("edit", path="README.md", old="absent", new="x"), "occurs 0 times"),
         (use("search", pattern="("), "Error: missing )"),
+        (use("search", pattern="(a{900}){900}"), "repeats too much"),
         (use("write", path="a\0b", content=""), "Error"),
         (use("shell", command="echo oops; exit 3"), "oops\n\n[The command exited with 3.]"),
     ],
@@ -86,6 +88,13 @@ def test_a_bad_call_is_explained_to_the_model_and_counted(project, server, call,
     result = project.run("tasks")
     assert told in server.calls[-1].results[0]
     assert (result.arm["pass_rate"], result.arm["tool_errors"]) == (1, 1)
+
+
+def test_a_search_has_one_time_limit_for_all_its_lines(project, server, monkeypatch):
+    monkeypatch.setattr(toolbox, "_SECONDS_TO_SEARCH", 0.5)
+    files = {"workspace/a.txt": f"{'a' * 22}!\n" * 100_000}
+    [result] = results_after(server, project, use("search", pattern="(a|aa)+$"), files=files)
+    assert "timed out" in result
 
 
 def test_file_tools_cannot_leave_the_workspace(project, server, tmp_path):

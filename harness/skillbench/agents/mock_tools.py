@@ -38,6 +38,9 @@ class MockTools:
     def __init__(self, tools: Sequence[Tool]) -> None:
         self._tools = tools
 
+    def __contains__(self, name: str) -> bool:
+        return any(each.name == name for each in self._tools)
+
     async def use(self, call: ToolCall, seconds: float) -> ToolResult:
         try:
             arguments_of(call, self._tools)

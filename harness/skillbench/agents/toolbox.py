@@ -1,14 +1,16 @@
 """The built-in agent's tools. Those on files run in our own process, so each path is held to the workspace."""
 
 import asyncio
+import math
 import os
+import time
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
 import regex
 
 from skillbench.agents.conversation import CannotGoOnError
-from skillbench.agents.mock_tools import BadCallError, arguments_of
+from skillbench.agents.mock_tools import BadCallError, MockTools, arguments_of
 from skillbench.core.calls import ToolCall, ToolResult
 from skillbench.core.failures import Failure
 from skillbench.core.suite import Tool
@@ -21,7 +23,8 @@ COMMAND_SECONDS = 120
 MOST_RESULT_CHARACTERS = 30_000
 _LARGEST_FILE_BYTES = 10_000_000
 _MOST_MATCHES = 200
-_SECONDS_TO_SEARCH = 2
+_SECONDS_TO_SEARCH = 10
+_MOST_REPEATS = 100_000
 
 
 def _tool(tool_name: str, description: str, required: Mapping[str, str], **optional: dict[str, object]) -> Tool:
@@ -65,22 +68,22 @@ class Toolbox:
         """`skills` are the paths of SKILL.md files, by name."""
         self._workspace = workspace
         self._skills = skills
-        self._mocks = {each.name for each in mocks}
+        self._mocks = MockTools(mocks)
         own = (*_TOOLS, *([_SKILL] if skills else ()))
         self.tools = (*(each for each in own if each.name not in self._mocks), *mocks)
 
     async def use(self, call: ToolCall, seconds: float) -> ToolResult:
+        if call.name in self._mocks:
+            return await self._mocks.use(call, seconds)
         try:
             given = arguments_of(call, self.tools)
-            if call.name in self._mocks:
-                return ToolResult('{"ok": true}')
             if call.name == "shell":
                 return await self._shell(given["command"], seconds)
             work: Callable[[], str] = {
                 "read": lambda: self._read(given["path"], int(given.get("line", 1))),
                 "write": lambda: self._write(given["path"], given["content"]),
                 "edit": lambda: self._edit(given["path"], given["old"], given["new"]),
-                "search": lambda: self._search(given["pattern"], given.get("path", ".")),
+                "search": lambda: self._search(given["pattern"], given.get("path", "."), seconds),
                 "skill": lambda: self._skill(given["name"]),
             }[call.name]
             return ToolResult(await asyncio.to_thread(work))
@@ -145,11 +148,17 @@ class Toolbox:
             )
         return self._write(name, text.replace(old, new))
 
-    def _search(self, pattern: str, name: str) -> str:
+    def _search(self, pattern: str, name: str, seconds: float) -> str:
+        # The compiler writes each repeat out, in our own memory.
+        if math.prod(map(int, regex.findall(r"\{0*([1-9]\d*)", pattern))) * 2 ** pattern.count(")+") > _MOST_REPEATS:
+            raise BadCallError("The pattern repeats too much. Use a simpler one.")
         top, compiled, found = self._resolved(name), regex.compile(pattern), []
         top.stat()
+        deadline = time.monotonic() + min(seconds, _SECONDS_TO_SEARCH)
         for place, number, line in self._lines(top):
-            if compiled.search(line, timeout=_SECONDS_TO_SEARCH):
+            if (left := deadline - time.monotonic()) <= 0:
+                raise TimeoutError("The search timed out.")
+            if compiled.search(line, timeout=left):
                 found.append(f"{place}:{number}: {shorten(line, 200)}")
                 if len(found) == _MOST_MATCHES:
                     return "\n".join([*found, "[There may be more matches.]"])
