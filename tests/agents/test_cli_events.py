@@ -88,6 +88,21 @@ def test_against_a_baseline_a_long_silence_is_a_fault():
     assert from_claude(INIT, said(), ended=hung, is_compared=True).failure is Failure.PROVIDER_ERROR
 
 
+@pytest.mark.parametrize(
+    ("tool", "has_result", "failure"),
+    [
+        ("Bash", False, Failure.AGENT_TIMEOUT),
+        ("Bash", True, Failure.PROVIDER_ERROR),
+        ("Skill", False, Failure.PROVIDER_ERROR),
+    ],
+)
+def test_but_not_the_silence_of_its_own_command(tool, has_result, failure):
+    hung = Ended(None, "", "", 600, timed_out=True, stopped_because="was stopped", silent_seconds=590)
+    call = said(type="tool_use", id="1", name=tool, input={"skill": "roses"})
+    result = {"type": "user", "message": {"content": [{"tool_use_id": "1", "content": ""}]}}
+    assert from_claude(INIT, call, *[result] * has_result, ended=hung, is_compared=True).failure is failure
+
+
 def test_against_the_clock_silence_is_a_loss():
     assert from_claude(INIT, RETRY, ended=TIMED_OUT, against_clock=True).failure is Failure.AGENT_TIMEOUT
 

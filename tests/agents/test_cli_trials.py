@@ -6,18 +6,22 @@ import io
 import secrets
 import socket
 import tarfile
+import tempfile
+import time
 
 import psutil
 import pytest
 
-from skillbench.agents import codex
+from skillbench.agents import base, codex
 from skillbench.agents.base import INJECTED_FAULT
 from skillbench.core.failures import Failure
 from skillbench.core.records import Trial
 from skillbench.core.work import tool_kind
-from skillbench.process import running
+from skillbench.process import running, tree
 from tests.support.clis import cli, only_claude_code, only_codex, skill_file  # noqa: F401 - `cli` is a fixture
-from tests.support.project import KEY
+from tests.support.processes import running as copies_of
+from tests.support.processes import sleeper, wait_until
+from tests.support.project import KEY, finish
 from tests.support.server import HANG, SKILL_MARK, Raw, Say, error, script
 
 pytestmark = pytest.mark.agent_cli
@@ -161,6 +165,68 @@ def test_a_time_out_keeps_the_transcript_and_the_work_and_leaves_no_process(cli,
     with tarfile.open(fileobj=io.BytesIO(outcome.archive)) as archive:
         left = archive.getnames()
     assert [name for name in left if not name.startswith(".git/") or name.endswith(".lock")] == [".git", "a.txt"]
+
+
+@pytest.mark.parametrize(("stall", "failure"), [("command", Failure.AGENT_TIMEOUT), ("model", Failure.PROVIDER_ERROR)])
+def test_against_a_baseline_only_the_models_silence_is_a_fault(cli, time_is_up, monkeypatch, stall, failure):
+    sleep, silences, decide = sleeper(), [], base.Job.may_be_an_outage
+
+    def magnified(job, seconds, has_replied):
+        silences.append((seconds, time.monotonic() - cli.server.calls[0].at))
+        return decide(job, 1000 * seconds, has_replied=has_replied)
+
+    monkeypatch.setattr(base.Job, "may_be_an_outage", magnified)
+    time_is_up(lambda: copies_of(sleep) if stall == "command" else len(cli.server.calls) == 2 and _has_waited(cli))
+    outcome = cli.trial(script(cli.shell(sleep if stall == "command" else "sleep 1"), HANG), is_compared=True)
+    [(silence, since_first_call)] = silences
+    assert (outcome.failure, silence < since_first_call) == (failure, True)
+
+
+def _has_waited(cli):
+    return time.monotonic() - cli.server.calls[-1].at > 1
+
+
+@pytest.fixture
+def scratch(monkeypatch):
+    """For what a killed run leaves. It has a short name, since sockets are made in it."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        monkeypatch.setenv("TMPDIR", folder)
+        yield
+
+
+def test_a_killed_run_takes_the_cli_and_its_commands_with_it(cli, project, scratch):
+    sleep = sleeper()
+    project.task()
+    cli.server.answer = script(cli.shell(f"setsid {sleep} & {sleep}; true"))
+    process = project.spawn("run", "tasks", *cli.flags)
+    wait_until(lambda: copies_of(sleep) == 2)
+    started = psutil.Process(process.pid).children(recursive=True)
+    process.kill()
+    finish(process)
+    wait_until(lambda: not any(map(_is_alive, started)))
+
+
+def _is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def test_the_caps_hold_for_its_commands_too(cli, monkeypatch):
+    outcome = cli.trial(script(cli.shell("truncate -s 900M ~/big; sleep 600")))
+    assert (outcome.failure, "scratch folder grew" in outcome.detail) == (Failure.AGENT_ERROR, True)
+    monkeypatch.setattr(tree, "MOST_PROCESSES", 40)
+    outcome = cli.trial(script(cli.shell("for n in $(seq 40); do sleep 600 & done; wait")))
+    assert (outcome.failure, "over 40 processes" in outcome.detail) == (Failure.AGENT_ERROR, True)
+
+
+@only_claude_code
+def test_a_skill_cannot_switch_to_another_model(cli):
+    skill = skill_file("roses", body="BODY-WAS-READ", front="context: fork\nmodel: claude-sonnet-4-6\n")
+    outcome = cli.trial(script(cli.load("roses")), overlay={".claude/skills/roses/SKILL.md": skill})
+    assert (outcome.failure, "BODY-WAS-READ" in cli.sent) == (Failure.NONE, True)
+    assert {call.model for call in cli.server.calls} == {cli.model}
 
 
 def test_a_time_out_before_any_reply_is_the_providers_fault(cli, time_is_up):

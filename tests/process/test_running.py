@@ -6,6 +6,7 @@ import pytest
 
 from skillbench.core.experiment import Sandbox
 from skillbench.process import running as processes
+from skillbench.process import tree as process_tree
 from skillbench.process.sandbox import shell
 from skillbench.workspace import tree
 from tests.support.processes import running, sleeper, wait_until
@@ -37,7 +38,7 @@ def test_what_a_command_leaves_running_neither_holds_it_up_nor_outlives_it(tmp_p
 
 @pytest.mark.parametrize(
     ("how", "sent"),
-    [("tools", signal.SIGINT), ("tools", signal.SIGKILL), ("own", signal.SIGINT), ("own", signal.SIGTERM)],
+    [("own", signal.SIGTERM), *((how, sent) for how in ("tools", "own") for sent in (signal.SIGINT, signal.SIGKILL))],
 )
 def test_stopping_the_run_ends_the_whole_tree(sandboxed, project, server, tmp_path, monkeypatch, how, sent):
     sleep, scratch = sleeper(), tmp_path / "scratch"
@@ -72,3 +73,31 @@ def test_a_workspace_that_grows_too_large_ends_the_trial_and_the_rest_is_graded(
     server.answer = script(use("write", path="hello.txt", content=""), use("shell", command=command))
     result = project.run("tasks")
     assert (result.arm["failure_modes"], result.arm["pass_rate"], len(server.calls)) == ({"AGENT_ERROR": 1}, 1, 2)
+
+
+@pytest.fixture
+def low_caps(monkeypatch):
+    monkeypatch.setattr(process_tree, "MOST_MEMORY_BYTES", 100_000_000)
+    monkeypatch.setattr(process_tree, "MOST_PROCESSES", 20)
+
+
+@pytest.mark.usefixtures("low_caps")
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("for n in $(seq 20); do (setsid sleep 600 &); done; sleep 600", "over 20 processes"),
+        (
+            "for n in 1 2 3; do python3 -c 'import time; a = b\"x\" * 40_000_000; time.sleep(600)' & done; wait",
+            "0.1 GB",
+        ),
+    ],
+)
+def test_a_sandboxed_command_that_takes_too_much_is_stopped(tmp_path, command, cause):
+    ended = asyncio.run(shell(command, tmp_path, Sandbox(), 300))
+    assert (ended.exit_code, cause in ended.summary) == (None, True)
+
+
+@pytest.mark.usefixtures("low_caps")
+def test_memory_that_is_only_reserved_or_is_shared_is_not_held_against_it(tmp_path):
+    code = "a = mmap.mmap(-1, 10**9); b = b'x' * 30_000_000; os.fork(); os.fork(); time.sleep(2)"
+    assert asyncio.run(shell(f'python3 -c "import mmap, os, time; {code}"', tmp_path, Sandbox(), 300)).exit_code == 0

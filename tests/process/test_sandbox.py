@@ -61,6 +61,19 @@ def test_a_folder_can_be_opened_for_reading_and_a_project_within_it_stays_hidden
     assert ("in tools/tool.txt" in said, "in tools/project" in said, "Read-only" in said) == (True, False, True)
 
 
+@pytest.mark.parametrize("how", ["named", "on-path", "active"])
+def test_the_users_own_toolchain_comes_before_our_python(folder, tmp_path, monkeypatch, how):
+    python = tmp_path / "tools" / ("shims" if how == "on-path" else "bin") / "python3"
+    python.parent.mkdir(parents=True)
+    python.write_text("#!/bin/sh\necho theirs\n")
+    python.chmod(0o755)
+    monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path / "tools"))
+    monkeypatch.setenv("PATH", os.environ["PATH"] + f":{python.parent}" * (how == "on-path"))
+    settings = OPEN if how == "active" else Sandbox(readable=(str(tmp_path / "tools"),))
+    assert shell("python3 -c 'print(1)'", folder, settings).output == "theirs\n"
+    assert shell("python3 -c 'print(1)'", folder).output == "1\n"
+
+
 def test_it_cannot_write_outside_its_workspace(folder, tmp_path):
     (tmp_path / "victim").write_text("intact")
     shell(f"echo x > {tmp_path}/victim; echo x > ../victim; mkdir -p {tmp_path}; echo x > {tmp_path}/new", folder)

@@ -20,6 +20,7 @@ _SWITCHES = (
     "CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK",
     "CLAUDE_CODE_EAGER_FLUSH",
     "CLAUDE_CODE_NO_MODEL_FALLBACK",
+    "CLAUDE_CODE_SUBAGENT_MODEL_FORCE",  # a forked skill could name a stronger model, and take the credit
     "DISABLE_AUTOUPDATER",
     "DISABLE_TELEMETRY",
 )
@@ -45,11 +46,12 @@ async def run(job: Job, ask: Ask, workspace: Workspace) -> Outcome:
             "CLAUDE_CODE_TMPDIR": str(scratch.temporary),
             "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(job.arm.max_tokens),
             "CLAUDE_CODE_MAX_RETRIES": str(RETRIES),
+            "CLAUDE_CODE_SUBAGENT_MODEL": job.arm.model.id,
         }
         skills = skills_in(root)
         prompt = workspace_message_of(job.task)
         prompt = f"\n{prompt}" if prompt.startswith("/") else prompt  # or it would be one of the CLI's own commands
-        ended = await CLI.run(arguments, job, root, variables, prompt, workspace.excess)
+        ended = await CLI.run(arguments, job, root, variables, prompt, lambda: workspace.excess() or scratch.excess())
         account = read_account(ended.output, logged_in(scratch.config, "projects/*/*.jsonl"), job, root, skills)
     return outcome_of(account, ended, job)
 

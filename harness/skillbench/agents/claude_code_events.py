@@ -44,7 +44,7 @@ class _Reader:
         self.account = Account()
         self._job = job
         self._skills = skills
-        self._calls: dict[str, int] = {}  # each call's place among the steps
+        self._calls: dict[str, int] = {}  # the place among the steps of each call that has no result yet
         self._replies: dict[str, Event] = {}  # each reply's usage. A reply comes as one event for each block
         self._error = ""
 
@@ -63,6 +63,8 @@ class _Reader:
             case {"type": "result"}:
                 self.account.ending = self._ending(event)
                 self._totals(event)
+        # A forked skill's call stays open while it waits for the model.
+        self.account.is_in_a_tool = any(self.account.steps[place].tool != "skill" for place in self._calls.values())
 
     def _reply(self, message: Event) -> None:
         account = self.account
@@ -81,7 +83,7 @@ class _Reader:
     def _results(self, blocks: list[Event]) -> None:
         steps = self.account.steps
         for block in blocks:
-            if (place := self._calls.get(block.get("tool_use_id", ""))) is not None:
+            if (place := self._calls.pop(block.get("tool_use_id", ""), None)) is not None:
                 result = {"output": text_of(block.get("content")), "failed": bool(block.get("is_error"))}
                 steps[place] = steps[place].model_copy(update=result)
 

@@ -41,7 +41,7 @@ def configure(job: Job, root: Path, scratch: Scratch, program: Path) -> tuple[li
         own = _own_settings(job)
         hooks = _hooks(own, job, scratch)
         denied = [str(rule) for rule in own.get("permissions", {}).get("deny", ())]
-        exports = _exports({**own.get("env", {}), **scratch.shell_variables()})
+        exports = _exports({**own.get("env", {}), **scratch.shell_variables(job.sandbox)})
         settings = {name: own[name] for name in _HONOURED if name in own}
         settings["skillOverrides"] = _BUILT_IN_SKILLS | own.get("skillOverrides", {})
     except (*UNEXPECTED_SHAPE, RecursionError) as error:

@@ -33,6 +33,7 @@ class Account:
     cost_usd: float | None = None
     ending: Reply | None = None  # its answer, or its fault
     retried: str = ""  # the provider's last fault that the CLI waited out
+    is_in_a_tool: bool = False  # so its silence is not the provider's
     leaks: list[str] | None = None  # what it loaded from outside the workspace; None if it never said
     unreadable: str = ""
 
@@ -119,6 +120,7 @@ def _out_of_time(account: Account, ended: Ended, job: Job) -> Reply:
     limit = f"{job.seconds:g} seconds (--timeout)"
     if account.retried and not job.arm.against_clock:
         return Reply(failure=Failure.PROVIDER_ERROR, detail=f"retries used up part of its {limit}: {account.retried}")
-    if job.may_be_an_outage(ended.silent_seconds, has_replied=bool(account.turns)):
+    silence = 0 if account.is_in_a_tool else ended.silent_seconds
+    if job.may_be_an_outage(silence, has_replied=bool(account.turns)):
         return Reply(failure=Failure.PROVIDER_ERROR, detail=f"no reply within {limit}")
     return Reply(failure=Failure.AGENT_TIMEOUT, detail=f"it had not finished after {limit}")

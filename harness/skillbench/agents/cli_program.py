@@ -19,7 +19,7 @@ from skillbench.core.experiment import Program, Sandbox
 from skillbench.core.text import shorten
 from skillbench.process import sandbox as sandboxing
 from skillbench.process.running import MOST_PRINTED_BYTES, CannotStartError, Ended, Guard, run
-from skillbench.workspace.tree import remove
+from skillbench.workspace.tree import excess, remove
 
 RETRIES = 2  # enough that a blip does not cost a whole trial. Longer outages are the scheduler's to wait out
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
@@ -62,14 +62,17 @@ class Scratch:
         homes = dict.fromkeys(("HOME", "USERPROFILE"), str(self.home))
         return {**passed, **homes, "PATH": _path(), "TMPDIR": str(self.temporary), "LANG": "C.UTF-8"}
 
-    def shell_variables(self) -> dict[str, str]:
+    def shell_variables(self, sandbox: Sandbox) -> dict[str, str]:
         """Those of the agent's commands, which find the same Python and git identity as the checks do."""
         return {
             **sandboxing.GIT_VARIABLES,
             **dict.fromkeys(("HOME", "TMPDIR"), str(self.shell)),
-            "PATH": os.pathsep.join([str(Path(sys.executable).parent), _path()]),
+            "PATH": os.pathsep.join(sandboxing.search_path(sandbox)),
             "PYTHONDONTWRITEBYTECODE": "1",
         }
+
+    def excess(self) -> str:
+        return excess(self.root, "its scratch folder")
 
     def fault_hook(self) -> dict[str, object]:
         """Refuses the first tool call, in the form that both CLIs read. `mkdir` succeeds once, even in a race."""
@@ -133,6 +136,7 @@ class Cli:
             stdin=prompt,
             kept_bytes=MOST_PRINTED_BYTES,
             guard=guard,
+            is_capped=job.sandbox.enabled,
         )
 
 

@@ -1,7 +1,10 @@
 """OpenAI's Codex, run as `codex exec`."""
 
 import json
+import os
 import time
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -49,9 +52,9 @@ async def run(job: Job, ask: Ask, workspace: Workspace) -> Outcome:
         variables = {**scratch.variables(), "CODEX_HOME": str(scratch.config), _KEY: job.access.key}
         instructions, prompt = instructions_in(root), workspace_message_of(job.task)
         output = Path(scratch.write(_OUTPUT, ""))
-        ended = await CLI.run(
-            [*arguments, "-"], job, root, variables, prompt, lambda: _limit(job, scratch) or workspace.excess(), output
-        )
+        guard = partial(_limit, job, workspace, scratch)
+        ended = await CLI.run([*arguments, "-"], job, root, variables, prompt, guard, output)
+        ended = replace(ended, silent_seconds=_silent_seconds(scratch))
         printed, log = logged_in(scratch.config, _OUTPUT), logged_in(scratch.config, _LOG)
         account = read_account(printed, log, job, root, instructions)
     if ended.stopped_because.endswith(_KEPT_WAITING):
@@ -59,16 +62,24 @@ async def run(job: Job, ask: Ask, workspace: Workspace) -> Outcome:
     return outcome_of(account, ended, job)
 
 
-def _limit(job: Job, scratch: Scratch) -> str:
-    """Those that Codex lacks: it takes any number of turns, and waits out any Retry-After."""
-    output = scratch.config / _OUTPUT
-    files = [path.stat() for path in (output, *scratch.config.glob(_LOG))]
-    if max(each.st_size for each in files) > MOST_PRINTED_BYTES:
+def _written(scratch: Scratch) -> list[os.stat_result]:
+    return [path.stat() for path in (scratch.config / _OUTPUT, *scratch.config.glob(_LOG))]
+
+
+def _silent_seconds(scratch: Scratch) -> float:
+    """It speaks to files, so our pipes never hear it."""
+    return time.time() - max(each.st_mtime for each in _written(scratch))
+
+
+def _limit(job: Job, workspace: Workspace, scratch: Scratch) -> str:
+    """Codex takes any number of turns, and waits out any Retry-After."""
+    if max(each.st_size for each in _written(scratch)) > MOST_PRINTED_BYTES:
         return f"it printed over {MOST_PRINTED_BYTES // 1_000_000} MB"
-    is_quiet = time.time() - max(each.st_mtime for each in files) > LONGEST_WAIT_SECONDS
-    if is_quiet and is_told_to_wait(logged_in(scratch.config, _OUTPUT)):
+    if _silent_seconds(scratch) > LONGEST_WAIT_SECONDS and is_told_to_wait(logged_in(scratch.config, _OUTPUT)):
         return _KEPT_WAITING
-    return "it ran out of turns" if is_out_of_turns(logged_in(scratch.config, _LOG), job.max_turns) else ""
+    if is_out_of_turns(logged_in(scratch.config, _LOG), job.max_turns):
+        return "it ran out of turns"
+    return workspace.excess() or scratch.excess()
 
 
 def _settings(job: Job, url: str, root: Path, scratch: Scratch) -> dict[str, Any]:
@@ -85,7 +96,7 @@ def _settings(job: Job, url: str, root: Path, scratch: Scratch) -> dict[str, Any
         **(confined if job.sandbox.enabled else {"sandbox_mode": "danger-full-access"}),
         "approval_policy": "never",
         "allow_login_shell": False,
-        "shell_environment_policy": {"inherit": "none", "set": scratch.shell_variables()},
+        "shell_environment_policy": {"inherit": "none", "set": scratch.shell_variables(job.sandbox)},
         "web_search": "disabled",
         "check_for_update_on_startup": False,
         "skills": {"bundled": {"enabled": False}},

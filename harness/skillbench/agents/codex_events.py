@@ -99,6 +99,7 @@ class _Reader:
     def finish(self) -> None:
         account = self.account
         account.steps += [step for step, _ in self._open.values()]
+        account.is_in_a_tool = bool(self._open)
         account.usage = total_usage(map(_usage, account.raw_usage)) if account.turns else None
         if not account.turns and any(step.text for step in account.steps if step.tool != "skill"):
             account.turns = 1  # a server that reports no usage leaves no record of its replies

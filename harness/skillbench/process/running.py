@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from skillbench.process.tree import MARK_VARIABLE, end_tree
+from skillbench.process.tree import MARK_VARIABLE, end_tree, ended_if_we_die, overuse
 
 KEPT_BYTES = 30_000
 MOST_PRINTED_BYTES = 64_000_000
@@ -89,8 +89,16 @@ async def run(
     merge_streams: bool = False,
     guard: Guard | None = None,
     is_contained: bool = False,
+    is_capped: bool = False,
 ) -> Ended:
-    """`variables` are its whole environment. With `is_contained`, no child can outlive its process group."""
+    """`variables` are its whole environment. With `is_contained`, no child can outlive its process group.
+
+    `is_capped` holds it to the caps on memory and processes.
+    """
+
+    def objection() -> str:
+        return (overuse(transport.get_pid()) if is_capped else "") or (guard() if guard else "")
+
     mark = None if is_contained else secrets.token_hex(8)
     started = time.monotonic()
     try:
@@ -109,7 +117,8 @@ async def run(
         assert isinstance(pipe, asyncio.WriteTransport)
         pipe.write(stdin.encode(errors="replace"))
         pipe.close()
-        reason = await _supervise(listener, started + seconds, guard)
+        with ended_if_we_die(transport.get_pid(), mark):
+            reason = await _supervise(listener, started + seconds, objection if guard or is_capped else None)
         took, timed_out = time.monotonic() - started, not reason and not listener.exited.done()
         silence = time.monotonic() - listener.heard_at
         exit_code = None if reason or timed_out else transport.get_returncode()

@@ -55,11 +55,22 @@ async def shell(command: str, folder: Path, sandbox: Sandbox, seconds: float, gu
             merge_streams=True,
             guard=guard,
             is_contained=sandbox.enabled,
+            is_capped=sandbox.enabled,
         )
     # A command can print those words too, so they are not taken on trust.
     if sandbox.enabled and ended.output.startswith("bwrap:") and (cause := _why_unavailable(sandbox)):
         raise CannotStartError(cause)
     return ended
+
+
+def search_path(sandbox: Sandbox) -> list[str]:
+    """The toolchains that the user named, then the Python that runs us, then the rest of their PATH."""
+    theirs = os.environ.get("PATH", "").split(os.pathsep)
+    named = [*sandbox.readable, *([] if sandbox.enabled else filter(None, [os.environ.get("VIRTUAL_ENV")]))]
+    programs = [*theirs, *(str(Path(top, "bin")) for top in named)]
+    first = [each for each in programs if any(Path(each).is_relative_to(top) for top in named)]
+    folders = (*first, str(Path(sys.executable).parent), *theirs, *os.defpath.split(":"))
+    return list(dict.fromkeys(filter(os.path.isabs, folders)))  # a relative one would lead into the workspace
 
 
 def _why_unavailable(sandbox: Sandbox) -> str:
@@ -114,14 +125,14 @@ def _readable(sandbox: Sandbox) -> list[Path]:
 
 def _variables(sandbox: Sandbox, home: str) -> dict[str, str]:
     """Built up from nothing, so that no key can be overlooked."""
-    folders = [str(Path(sys.executable).parent), *os.environ.get("PATH", "").split(os.pathsep), *os.defpath.split(":")]
+    folders = search_path(sandbox)
     if sandbox.enabled:
         tops = [*_SYSTEM, sys.prefix, sys.base_prefix, *sandbox.readable]
         folders = [each for each in folders if any(Path(each).is_relative_to(top) for top in tops)]
     return {
         **({} if sandbox.enabled else {name: os.environ[name] for name in _PASSED_ON if name in os.environ}),
         **GIT_VARIABLES,
-        "PATH": os.pathsep.join(dict.fromkeys(filter(os.path.isabs, folders))),
+        "PATH": os.pathsep.join(folders),
         "HOME": home,
         "GIT_CONFIG_GLOBAL": f"{home}/.gitconfig",
         "LANG": "C.UTF-8",

@@ -1,14 +1,62 @@
-"""Ends a process and all that it started."""
+"""A process and all that it started: weighing them, and ending them."""
 
 import os
 import signal
+import subprocess
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 import psutil
 
 # Children inherit it, so it finds those that left their process group and lost their parent.
 MARK_VARIABLE = "PROCESS_TREE_ID"
+MOST_MEMORY_BYTES = 4_000_000_000
+MOST_PROCESSES = 500
+
+
+def overuse(pid: int) -> str:
+    """Why the tree takes too much of the machine, or nothing.
+
+    It is measured, not limited: Node, JVMs and sanitizers reserve far more than they use, and root has no RLIMIT_NPROC.
+    """
+    processes = _descendants(pid)
+    if len(processes) > MOST_PROCESSES:
+        return f"it had over {MOST_PROCESSES} processes at once"
+    # The quick measure counts a page once for each process that shares it.
+    if all(sum(_memory(each, exactly) for each in processes) > MOST_MEMORY_BYTES for exactly in (False, True)):
+        return f"it used over {MOST_MEMORY_BYTES / 1e9:g} GB of memory"
+    return ""
+
+
+def _memory(process: psutil.Process, exactly: bool) -> int:
+    with suppress(psutil.Error):
+        with suppress(psutil.AccessDenied, AttributeError):
+            if exactly:
+                return int(process.memory_full_info().pss)
+        return int(process.memory_info().rss)
+    return 0
+
+
+@contextmanager
+def ended_if_we_die(pid: int, mark: str | None) -> Iterator[None]:
+    """An agent that outlived a killed run would go on spending. A shell waits for our end of a pipe to close."""
+    if mark is None or sys.platform == "win32":
+        yield
+        return
+    with subprocess.Popen(
+        ["/bin/sh", "-c", 'read -r _; exec "$@"', "sh", sys.executable, "-P", __file__, str(pid), mark],
+        cwd="/",
+        env={"PYTHONPATH": os.pathsep.join(filter(os.path.isabs, sys.path))},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    ) as waiting:
+        try:
+            yield
+        finally:
+            waiting.kill()
 
 
 def end_tree(pid: int, mark: str | None) -> None:
@@ -43,3 +91,7 @@ def _marked(mark: str) -> list[psutil.Process]:
             if process.environ().get(MARK_VARIABLE) == mark:
                 found.append(process)
     return found
+
+
+if __name__ == "__main__":
+    end_tree(int(sys.argv[1]), sys.argv[2])

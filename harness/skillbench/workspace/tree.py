@@ -50,15 +50,15 @@ def entries(root: Path, skipped: Set[str] = frozenset()) -> Iterator[Entry]:
                     folders.append(f"{entry.name}/")
 
 
-def excess(root: Path) -> str:
+def excess(root: Path, name: str = "the workspace") -> str:
     """Why the folder is too large, or nothing."""
     size = 0
     for number, entry in enumerate(entries(root), 1):
         size += entry.size
         if entry.is_folder and entry.name.count("/") >= _DEEPEST:
-            return f"the workspace's folders went over {_DEEPEST} deep"
+            return f"{name}'s folders went over {_DEEPEST} deep"
         if size > MOST_BYTES or number > MOST_ENTRIES:
-            return f"the workspace grew past {MOST_BYTES // 1_000_000} MB or {MOST_ENTRIES:,} files"
+            return f"{name} grew past {MOST_BYTES // 1_000_000} MB or {MOST_ENTRIES:,} files"
     return ""
 
 
