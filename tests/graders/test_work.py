@@ -91,3 +91,39 @@ def test_a_program_that_the_machine_lacks_is_no_failure_of_the_agent(project, se
     assert "`nox` is not installed" in project.run("tasks").said
     project.task(checks=["PATH=$PWD/bin:$PATH mytool exits 0", "no-such-linter || true exits 0"])
     assert project.run("tasks").arm["assertion_pass_rate"] == 0.5
+
+
+def test_a_check_that_is_itself_at_fault_is_neither_passed_nor_failed(project):
+    outcomes = [
+        ("! no-such-grep TODO exits 0", None),
+        ("grep -q 'x README.md exits 2", None),
+        ("grep -q x missing.txt exits 2", True),
+        ("echo 'a.txt: not found'; false a.txt exits 0", False),
+        ("sh runner.sh exits 0", None),
+        ({"type": "command", "command": "seq 99999", "pattern": "(?m)^50000$"}, None),
+        ({"type": "command", "command": "seq 99999", "pattern": "(?m)^50000$", "require": "none"}, None),
+        ({"type": "command", "command": "seq 99999", "value": "99999"}, True),
+    ]
+    files = {"workspace/package.json": '{"scripts": {"test": "no-such-jest"}}', "workspace/runner.sh": "no-such-jest"}
+    project.task(checks=[check for check, _ in outcomes], files=files)
+    result = project.run("tasks", "--agent", project.agent(""))
+    grades = project.read(f"reports/{result.json['run_id']}/grades/0-0-arm1-1.json")["grades"]
+    assert ([grade["passed"] for grade in grades], result.code) == ([passed for _, passed in outcomes], 3)
+    assert "not valid shell" in grades[1]["reason"]
+
+
+def test_a_bare_name_is_the_file_at_the_root_where_there_is_one(project):
+    checks = [
+        {"type": "file-unchanged", "path": "README.md"},
+        {"type": "file-not-contains", "path": "README.md", "value": "copy"},
+        {"type": "file-not-exists", "path": "old.txt"},
+        {"type": "file-changed", "path": "**/README.md"},
+    ]
+    project.task(checks=checks, files={"workspace/README.md": "A project.", "workspace/old.txt": ""})
+    moves = "import os; os.renames('old.txt', 'docs/old.txt'); open('docs/README.md', 'w').write('A copy.')"
+    assert project.run("tasks", "--agent", project.agent(moves)).arm["pass_rate"] == 1
+
+
+def test_looking_at_a_build_is_no_build(project):
+    project.task(checks=["test -f build/app exits 0"])
+    assert project.run("tasks", "--agent", project.agent("")).arm["failure_modes"] == {"TEST_FAILURE": 1}

@@ -5,44 +5,70 @@ import shlex
 
 from skillbench.core.failures import Failure
 from skillbench.core.records import Finding
-from skillbench.core.suite import CommandAssertion
-from skillbench.core.text import clip
+from skillbench.core.suite import CommandAssertion, TextAssertion
+from skillbench.core.text import clip, shorten
 from skillbench.graders.text import TextGrader
 from skillbench.process.running import Ended
 from skillbench.workspace.folder import Workspace
 
 _OUTPUT_SHOWN = 3_000
-_NOT_FOUND = re.compile(r"([\w.+-]+): (?:command )?not found$", re.M)
+_PROBE_SECONDS = 30
+_SYNTAX_ERROR = 2
+_GAP = re.compile(r"\n\[[\d,]+ bytes left out\]\n")
+_NOT_FOUND = re.compile(r"(?:\d|sh): ([\w.+-]+): (?:command )?not found$", re.M)  # as a shell says it
 _CHANGES_THE_PATH = re.compile(r"\bPATH=|\bactivate\b")
 _RUNS_A_TOOL = re.compile(
     r"(?<![\w/])(python[\d.]*) (?:-\w )*-m (pytest|mypy|ruff|flake8|pylint|black|coverage|tox|nox)\b"
 )
 
 
-async def grade_command(assertion: CommandAssertion, workspace: Workspace, text_grader: TextGrader) -> Finding:
+async def grade_command(
+    assertion: CommandAssertion, workspace: Workspace, text_grader: TextGrader, scripts: str = ""
+) -> Finding:
+    """`scripts` is the task's own package.json, whose programs are as much the check's as those in the command."""
     ended = await workspace.shell(assertion.command, assertion.seconds)
-    if ended.exit_code != assertion.exit_code and (
-        program := await _missing_program(assertion.command, ended, workspace)
+    passed = ended.exit_code == assertion.exit_code
+    # `! rg TODO` passes without rg too. Only after `||` was a missing program foreseen.
+    if not (passed and "||" in assertion.command) and (
+        fault := await _syntax_error(assertion.command, ended, workspace)
+        or await _missing_program(assertion.command, scripts, ended, workspace)
     ):
-        where = " where the sandbox can see it (--sandbox-path)" if workspace.sandbox.enabled else ""
-        return Finding(failure=Failure.CHECK_ERROR, reason=f"`{program}` is not installed{where}")
+        return Finding(failure=Failure.CHECK_ERROR, reason=fault)
     reason = f"It {ended.summary}.\n{clip(ended.output.strip(), _OUTPUT_SHOWN)}".strip()
-    if ended.exit_code != assertion.exit_code or assertion.output is None:
-        return Finding(passed=ended.exit_code == assertion.exit_code, reason=reason)
-    grade = text_grader.grade(assertion.output, ended.output)
+    if not passed or assertion.output is None:
+        return Finding(passed=passed, reason=reason)
+    return _on_output(assertion.output, ended.output, reason, text_grader)
+
+
+def _on_output(match: TextAssertion, output: str, reason: str, text_grader: TextGrader) -> Finding:
+    grade = text_grader.grade(match, output)
+    rests_on_absence = grade.passed is (match.require == "none")
+    if rests_on_absence and _GAP.search(output):
+        return Finding(failure=Failure.CHECK_ERROR, reason="the command printed too much to search. Pipe it to grep")
     return Finding(passed=grade.passed, failure=grade.failure, reason=f"{grade.reason} {reason}")
 
 
-async def _missing_program(command: str, ended: Ended, workspace: Workspace) -> str:
+async def _syntax_error(command: str, ended: Ended, workspace: Workspace) -> str:
+    if ended.exit_code != _SYNTAX_ERROR:
+        return ""
+    parsed = await workspace.shell(f'"$0" -n -c {shlex.quote(command)} sh', _PROBE_SECONDS)
+    is_at_fault = parsed.exit_code == _SYNTAX_ERROR and "shopt" not in command  # which -n does not carry out
+    return f"the command is not valid shell: {shorten(parsed.output, 200)}" if is_at_fault else ""
+
+
+async def _missing_program(command: str, scripts: str, ended: Ended, workspace: Workspace) -> str:
     """A program that the check itself names and this machine lacks is no failure of the agent's."""
     if _CHANGES_THE_PATH.search(command):  # then it may be one that the agent was to provide
         return ""
     for python, module in _RUNS_A_TOOL.findall(command):
-        is_said = f"No module named {module}" in ended.output
-        if is_said and (await workspace.shell(f"cd / && {python} -c 'import {module}'", 30)).exit_code != 0:
-            return str(module)
+        if f"No module named {module}" in ended.output:
+            imports = f"cd / && command -v {python} && {python} -c 'import {module}'"
+            probe = await workspace.shell(imports, _PROBE_SECONDS)
+            if probe.exit_code != 0:
+                return f"`{module}` is not installed for {probe.output.splitlines()[0] if probe.output else python}"
     for name in _NOT_FOUND.findall(ended.output):
-        is_named = re.search(rf"(?<![\w./-]){re.escape(name)}(?![\w./-])", command)
-        if is_named and (await workspace.shell(f"command -v {shlex.quote(name)}", 30)).exit_code != 0:
-            return str(name)
+        is_named = re.search(rf"(?<![\w./-]){re.escape(name)}(?![\w./-])", f"{command}\n{scripts}")
+        if is_named and (await workspace.shell(f"command -v {shlex.quote(name)}", _PROBE_SECONDS)).exit_code != 0:
+            where = " where the sandbox can see it (--sandbox-path)" if workspace.sandbox.enabled else ""
+            return f"`{name}` is not installed{where}"
     return ""

@@ -20,12 +20,15 @@ def grade_files(assertion: FileAssertion, root: Path, work: Work, text_grader: T
 
 
 def _one_path(assertion: FileAssertion, path: str, root: Path, work: Work, text_grader: TextGrader) -> Finding:
+    found = {each.name: each for each in entries(root, LITTER - set(path.split("/")))}
+    touched = [each.path for each in work.changes]
+    # README.md means the one at the root where there is or was one, and not docs/README.md too.
+    glob = f"./{path}" if path in found or path in touched else path
     if assertion.expect in ("changed", "unchanged"):
-        changed = _matching(path, (each.path for each in work.changes), or_within=True)
+        changed = _matching(glob, touched, or_within=True)
         reason = f"{changed[0]} was changed." if changed else f"{path} was not changed."
         return Finding(passed=bool(changed) == (assertion.expect == "changed"), reason=reason)
-    found = {each.name: each for each in entries(root, LITTER - set(path.split("/")))}
-    names = _matching(path, found)
+    names = _matching(glob, found)
     if not names or assertion.content is None or assertion.expect == "absent":
         reason = f"{names[0]} exists." if names else f"No file matches {path}."
         return Finding(passed=bool(names) == (assertion.expect == "present"), reason=reason)

@@ -12,10 +12,11 @@ from skillbench.core.text import encodable
 from skillbench.core.work import Work
 from skillbench.graders.commands import grade_command
 from skillbench.graders.files import grade_files
+from skillbench.graders.steering import put_back, steering_files
 from skillbench.graders.text import TextGrader
 from skillbench.process.running import CannotStartError
-from skillbench.workspace.archive import unpack
-from skillbench.workspace.folder import scratch_workspace
+from skillbench.workspace.archive import pack, unpack
+from skillbench.workspace.folder import Workspace, scratch_workspace
 from skillbench.workspace.tree import unlock
 
 
@@ -26,6 +27,7 @@ class Inspection:
     work: Work
     sandbox: Sandbox
     archive: bytes = field(repr=False)
+    start: tuple[Fixture, ...] = field(default=(), repr=False)  # the task's own files
 
 
 async def inspect(job: Inspection, ask: Ask) -> list[Finding]:
@@ -43,8 +45,28 @@ async def inspect(job: Inspection, ask: Ask) -> list[Finding]:
                     # Again for each, since the command before it ran the agent's code.
                     unlock(workspace.root)
                     workspace.lay(job.grading)
-                    found[each.id] = await grade_command(each, workspace, text_grader)
+                    found[each.id] = await _unsteered(each, job, workspace, text_grader)
     except (OSError, CannotStartError) as error:
         cause = str(error)
     findings = (found.get(each.id) or Finding(failure=Failure.CHECK_ERROR, reason=cause) for each in job.assertions)
     return [each.model_copy(update={"reason": encodable(each.reason)}) for each in findings]
+
+
+async def _unsteered(check: CommandAssertion, job: Inspection, workspace: Workspace, grader: TextGrader) -> Finding:
+    """Where there are tests that the agent cannot edit, a pass must also hold with the task's own runner settings."""
+    laid = {each.name for each in job.grading}
+    changes = [each for each in job.work.changes if laid and each.path not in laid]
+    start = {each.name: each.data for each in (*job.start, *job.grading)}
+    scripts = start.get("package.json", b"").decode(errors="replace")
+    names = steering_files(check.command, workspace.root, changes, start)  # before the agent's code can hide them
+    finding = await grade_command(check, workspace, grader, scripts)
+    if not finding.passed or not names:
+        return finding
+    with scratch_workspace(job.sandbox) as copy:
+        unlock(workspace.root)
+        await asyncio.to_thread(lambda: unpack(pack(workspace.root), copy.root))
+        put_back(names, copy.root, changes, start)
+        copy.lay(job.grading)
+        second = await grade_command(check, copy, grader, scripts)
+    why = f"It passes only with the agent's {', '.join(names)}, which can steer the tests. Without: {second.reason}"
+    return finding if second.passed else second.model_copy(update={"reason": why})
