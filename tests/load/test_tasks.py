@@ -5,10 +5,9 @@ import subprocess
 
 import pytest
 
-from skillbench.core.errors import SkillbenchError
 from skillbench.load import limits
 from skillbench.load.suites import BUILTIN_TASKS, read_suite
-from skillbench.load.tasks import reference_solution, task_folder
+from skillbench.load.tasks import task_folder
 from tests.load.samples import example_in, messages, only_case, write, write_task
 
 posix = pytest.mark.skipif(os.name == "nt", reason="needs links, modes or a POSIX shell")
@@ -32,7 +31,7 @@ def test_the_example_in_the_docs(tmp_path):
 def test_the_shipped_tasks_are_sound_and_have_solutions():
     skill = read_suite(BUILTIN_TASKS, lints=True)
     assert (skill.name, skill.problems, len(skill.suite.cases)) == ("builtin", (), 10)
-    assert all(reference_solution(task_folder(skill.suite, case.id)) for case in skill.suite.cases)
+    assert all((task_folder(skill.suite, case.id) / "expected").is_dir() for case in skill.suite.cases)
 
 
 @posix
@@ -53,9 +52,6 @@ def test_files_travel_byte_for_byte_and_the_solution_stays_behind(tmp_path):
     assert [file.name for file in case.task.files if file.executable] == ["run.sh"]
     assert [file.name for file in case.grading] == ["t/x.py"]
     assert not any(word in skill.suite.model_dump_json() for word in ("ANSWER", str(tmp_path)))
-    assert [(file.name, file.content) for file in reference_solution(folder)] == [("a", "ANSWER")]
-    with pytest.raises(SkillbenchError, match="no reference solution"):
-        reference_solution(write_task(tmp_path, "tasks/02"))
 
 
 @pytest.mark.parametrize(
@@ -63,6 +59,8 @@ def test_files_travel_byte_for_byte_and_the_solution_stays_behind(tmp_path):
     [
         ("make test exits 0", "make test", 0),
         ("`grep -q 'a exits 3' f` exits with code 1.", "grep -q 'a exits 3' f", 1),
+        ("'npm test' exits 0", "npm test", 0),
+        ('"$PWD/a" "b" exits 0', '"$PWD/a" "b"', 0),
         ("Rscript check.R exits 0", "Rscript check.R", 0),
         ("The script exits 1", None, None),
         ("main.py exits 1 when the file is missing", None, None),
@@ -96,7 +94,8 @@ def test_a_list_of_setup_commands_stops_at_the_first_failure(tmp_path):
         ({"prompt": " "}, "needs a 'prompt'"),
         ({"prompt": {"a": 1}}, "needs a 'prompt'"),
         ({"scoring": {"automated": True}}, "nothing to grade"),
-        ({"scoring": {"checks": [{"type": "file_count", "path": "a"}]}}, "no check that can be graded"),
+        ({"scoring": {"checks": [{"type": "file_count", "path": "a"}, "true exits 0"]}}, "its type is not known"),
+        ({"scoring": {"checks": [{"command": "make exits 0"}, "true exits 0"]}}, "Give an 'exit_code'"),
         ({"scoring": {"checks": ["make exits 300"]}}, "can never pass"),
         ({"scoring": {"checks": ["make exits 0 and lint exits 0"]}}, "a check of its own"),
         ({"setup": [{"run": "make"}]}, "'setup' must be a shell command"),
@@ -115,6 +114,21 @@ def test_a_slip_in_a_key_or_a_difficulty_is_named(tmp_path):
     said = messages(read_suite(write_task(tmp_path, expectedTool=["Read"], difficulty="meduim")), "warning")
     assert "Did you mean 'expectedTools'?" in said
     assert "Did you mean 'medium'?" in said
+
+
+@pytest.mark.parametrize(
+    ("check", "warning"),
+    [
+        ("npm test exits 0 (all green)", "goes to the judge"),
+        ("pytest exits non-zero", "goes to the judge"),
+        ("Script exits 0", "`Script` must be a program"),
+        ("Rscript a.R exits 0", ""),
+        ("The tool exits 1 on bad input", ""),
+    ],
+)
+def test_a_string_that_may_be_taken_the_wrong_way_is_named(tmp_path, check, warning):
+    said = messages(read_suite(write_task(tmp_path, scoring={"checks": [check]})), "warning")
+    assert warning in said if warning else not said
 
 
 def test_every_broken_task_is_reported(tmp_path):

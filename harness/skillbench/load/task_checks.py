@@ -13,6 +13,9 @@ from skillbench.load.node import Node
 _EXITS = re.compile(r"(.*\S)\s++exits\s+(?:with\s+)?(?:(?:exit\s+)?(?:code|status)\s+)?([0-9]{1,9})\.?", re.I | re.S)
 # "The script exits 1" is a claim for the judge: no program is called `The`.
 _SENTENCE = re.compile(r"(?:the|an?|it|its|all|each|every|running|calling|when|on|with|given|after)\s", re.I)
+_CAPITALISED = re.compile(r"(?!Rscript\b)[A-Z][a-z]+(?=\s|$)")
+_NEARLY_EXITS = re.compile(r"[`a-z./].*\sexits?\s+(?:[0-9]|zero|non-?zero)", re.S)
+_QUOTED = re.compile(r"`([^`]+)`|'([^']+)'|\"([^\"]+)\"")
 _JOINED = re.compile(r"\sexits [0-9]+(?:,? (?:and|or|then)|,) ")
 _LISTS = ("checks", "assertions")
 
@@ -46,8 +49,12 @@ def _read_check(node: Node, name: str, is_command: bool) -> list[Assertion]:
     text = node.string
     exits = _EXITS.fullmatch(text)
     if not exits and not (is_command and text):
+        if _NEARLY_EXITS.match(text):
+            node.warn(f"'{shorten(text, 60)}' goes to the judge, which runs nothing. A command ends with 'exits 0'.")
         return read_assertion(node, Sense.CLAIM, name)
     command, code = (exits[1], int(exits[2])) if exits else (text, 0)
+    if quoted := _QUOTED.fullmatch(command):
+        command = "".join(quoted.groups("")).strip() or command
     if _SENTENCE.match(command):
         node.warn(f"'{shorten(text, 60)}' reads as a sentence, so the judge decides it. A command must stand alone.")
         return read_assertion(node, Sense.CLAIM, name)
@@ -56,11 +63,11 @@ def _read_check(node: Node, name: str, is_command: bool) -> list[Assertion]:
         return []
     if not exits:
         node.warn(f"'{shorten(text, 60)}' is run as a command. End it with 'exits 0' to say so.")
+    elif word := _CAPITALISED.match(command):
+        node.warn(f"'{shorten(text, 60)}' is run as a command, so `{word[0]}` must be a program.")
     if code > limits.EXIT_CODE or "\0" in command:
         node.error(
             f"'{shorten(text, 60)}' can never pass: exit codes end at {limits.EXIT_CODE}, and a command has no null."
         )
         return []
-    if command[0] == command[-1] == "`" and command.count("`") == 2 and command[1:-1].strip():
-        command = command[1:-1]
     return [CommandAssertion(id=name, text=text, command=command, exit_code=code)]

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from pydantic import Field
 
-from skillbench.core.errors import SkillbenchError
 from skillbench.core.skill import Skill
 from skillbench.core.suite import Case, Fixture, Suite, Task
 from skillbench.core.text import did_you_mean, encodable, shorten
@@ -14,7 +13,7 @@ from skillbench.load.files import FileError, read_text
 from skillbench.load.gathering import Gathering
 from skillbench.load.jsonc import Document
 from skillbench.load.node import Node, spellings
-from skillbench.load.paths import TASK_FILE, absolute, exists, is_folder, real, repository_of
+from skillbench.load.paths import TASK_FILE, exists, is_folder, real, repository_of
 from skillbench.load.task_checks import read_checks
 from skillbench.load.trees import list_folder, list_tree, read_tree
 
@@ -44,14 +43,6 @@ def task_folders(folder: Path) -> list[Path]:
 def task_folder(suite: Suite, case_id: str | int) -> Path | None:
     """None for a suite that was not just read from a folder of tasks."""
     return dict(suite.folders).get(str(case_id)) if isinstance(suite, TaskSuite) else None
-
-
-def reference_solution(task_folder: Path) -> tuple[Fixture, ...]:
-    """The files of expected/, to lay over the workspace. Raises `SkillbenchError`."""
-    folder = absolute(task_folder)
-    if not is_folder(folder / _EXPECTED):
-        raise SkillbenchError(f"The task {folder.name} has no reference solution: it has no {_EXPECTED}/ folder.")
-    return read_tree(folder / _EXPECTED, list_tree(folder / _EXPECTED, repository_of(folder)))
 
 
 def read_tasks(folder: Path, name: str, *, lints: bool = False) -> Skill:

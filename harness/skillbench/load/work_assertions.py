@@ -21,12 +21,14 @@ from skillbench.load import assertion_types as types
 from skillbench.load import limits, work_types
 from skillbench.load.node import Node, fold
 from skillbench.load.operands import text_checks
+from skillbench.load.paths import TASK_FILE
 from skillbench.load.text_assertions import check_patterns, is_negated, read_text_assertion, says_absent
 from skillbench.load.work_types import MATCHING, WORK_TYPES, WorkType
 
 _ONLY_TRIGGERING = "it says only which skill was loaded, which the baseline cannot match. `triggers` measures that"
 _NOT_A_GLOB = re.compile(r"[\0$|{<]|\.\*[^/]|\\\.|^[~^]")
 _PLACEHOLDER = re.compile(r"\{\{[^{}]*\}\}|(?<!\$)\{[a-z_]+\}")
+_ENDS_WITH_EXITS = re.compile(r"\sexits [0-9]+$")
 _SKILL_FILE = re.compile(r"SKILL\\?\.md")
 _FILE_WORDS = {"present": "exists", "absent": "does not exist", "changed": "is changed", "unchanged": "is unchanged"}
 _OPPOSITES: dict[str, Literal["present", "absent"]] = {"present": "absent", "absent": "present"}
@@ -60,7 +62,10 @@ def read_work_assertion(check: WorkCheck, needs: Literal["files", "transcript"])
     except _UnfaithfulError as error:
         text = check.prose or shorten(check.written.text, 200)
         check_patterns(check.node)
-        check.written.warn(f"The assertion '{shorten(text, 60)}' is not graded, because {error}.")
+        # Evals are written for many tools. A task is written for this one, and must not pass on part of its checks.
+        is_task = check.written.findings.document.path.name == TASK_FILE
+        tell = check.written.error if is_task else check.written.warn
+        tell(f"The assertion '{shorten(text, 60)}' is not graded, because {error}.")
         return [AgentAssertion(id=check.name, text=text, needs=needs)]
 
 
@@ -161,6 +166,8 @@ def _command(check: WorkCheck, kind: WorkType) -> list[Assertion]:
         raise _UnfaithfulError("it has no 'command', as one string")
     if check.kind != "command" and _PLACEHOLDER.search(given.string):
         raise _UnfaithfulError("its command has a placeholder that nothing fills in")
+    if _ENDS_WITH_EXITS.search(given.string):
+        raise _UnfaithfulError("its 'command' ends with 'exits', which would be run too. Give an 'exit_code' instead")
     if check.is_reversed:
         raise _UnfaithfulError("its opposite is unclear. Give the 'exit_code' that is wanted")
     # `expected` may be an exit code, the whole output or a part of it.

@@ -2,8 +2,6 @@
 
     run.py tests    the project's own tests, among which must be all that kept.txt names
     run.py NAME     the class of that name in checks.py
-
-Every task has the same copy of this file, so that a task's folder is complete by itself.
 """
 
 import importlib.util
