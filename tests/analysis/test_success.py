@@ -30,6 +30,11 @@ def test_pass_at_k_is_the_unbiased_estimate():
     assert pass_at([[PASS, FAIL, FAIL, FAIL], [FAIL] * 4], [1, 1]) == {1: 0.125, 2: 0.25, 3: 0.375, 4: 0.5}
 
 
+def test_pass_at_k_counts_no_lost_trial_as_a_failure():
+    assert pass_at([[PASS, PASS, LOST], [LOST] * 3, [PASS, FAIL, LOST]], [1, 1, 1]) == {1: 0.75, 2: 1}
+    assert pass_at([[LOST], []], [1, 1]) == {}
+
+
 @pytest.mark.parametrize("repeats", [1, 3])
 def test_the_intervals_hold_the_truth(repeats):
     rng, held, clear = random.Random(repeats), 0, 0

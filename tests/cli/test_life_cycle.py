@@ -31,6 +31,7 @@ def test_a_run_prints_what_failed_and_is_listed_and_rebuilt(project, tasks):
     listed = project.cli("list").said
     assert all(part in listed for part in ("tasks tasks 2 2", "builtin tasks 10", "tasks: mine 50%"))
     assert "wave hard" in project.cli("list", "tasks").said
+    assert [each["name"] for each in project.cli("list", "tasks", "--json").json["suites"]] == ["tasks"]
     assert project.cli("report", "latest", "--json").arm["pass_rate"] == 0.5
 
 
@@ -57,6 +58,15 @@ def test_a_trial_by_hand(project, tmp_path):
     passed = project.cli("grade", *where)
     assert (passed.code, "Passed." in passed.out) == (0, True)
     assert sorted(each.name for each in folder.iterdir()) == [".git", "a.txt", "b.txt", "hello.txt"]
+
+
+def test_grade_leaves_no_records_in_the_workspace(project, tasks, tmp_path, monkeypatch):
+    where = (project.root / "tasks", "--task", "greet", "--workspace")
+    project.cli("provide", *where, folder := tmp_path / "desk")
+    monkeypatch.chdir(folder)
+    result = project.cli("grade", *where, ".")
+    assert (result.code, "from outside the workspace" in result.said) == (2, True)
+    assert sorted(each.name for each in folder.iterdir()) == [".git", "README.md"]
 
 
 def test_by_hand_a_judged_check_needs_a_judge(project, fake, tmp_path, monkeypatch):
@@ -95,6 +105,14 @@ def test_compare_says_when_runs_are_the_same_sample_or_share_nothing(project, ta
     assert "shares 1 trial with #1" in project.cli("compare", greet, again).said
     assert "no case in common" in project.cli("compare", greet, wave).said
     assert project.cli("compare", greet).code == 2
+
+
+def test_compare_weighs_every_run_as_the_first(project, tasks):
+    agent = project.agent(GREETS)
+    first = project.run("tasks", "--agent", agent).json["run_id"]
+    project.task("greet", importance=3)
+    assert project.run("tasks", "--agent", agent).arm["pass_rate"] == 0.75
+    assert [each["pass_rate"] for each in project.cli("compare", first, "latest", "--json").json["arms"]] == [0.5, 0.5]
 
 
 def test_compare_takes_gates_too(project, server):

@@ -5,6 +5,8 @@ import sys
 def test_suites_cases_and_runs(project, server):
     assert "builtin tasks 10" in project.cli("list").said
     assert "no runs here" in project.cli("list", "runs").out
+    assert "builtin 01-fix-typo" in project.cli("list", "tasks").said
+    assert project.cli("list", "runs", "elsewhere").code == 2
     project.skill()
     first, second = (project.run().json["run_id"] for _ in range(2))
     assert "flowers skill 3 3 skills/flowers" in project.cli("list").said

@@ -37,6 +37,7 @@ def test_a_set_up_that_helps_is_ahead_on_the_mean_of_five_measures(project, serv
     assert [arm["trials"] for arm in found["recovery_arms"]] == [3, 3]
     assert found["recommendations"] == []
     assert project.cli("report", "--json").json == found
+    assert "score of tasks: bare 10.0, set-up 86.7" in project.cli("list", "runs").said
     assert "ahead beyond noise" in project.cli("score", *TASK, "--runs", 6).said
 
 

@@ -1,7 +1,7 @@
 """The arms of several runs, on only the cases that all of them answered."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from skillbench.analysis.answers import Ledger
 from skillbench.analysis.scorecard import arm_score, repeats_of
@@ -56,7 +56,7 @@ def _content(case: Case) -> str:
 
 
 def _comparison(group: Sequence[_Answered], shared: Sequence[str]) -> Comparison:
-    columns = [(each, arm, [each.cases[key] for key in shared]) for each in group for arm in each.study.arms]
+    columns = [(each, arm, _weighted(each, group[0], shared)) for each in group for arm in each.study.arms]
     _, first_arm, first_cases = columns[0]
     weights, alpha = [each.case.weight for each in first_cases], ALPHA / (len(columns) - 1)
     reference, first_trials = success_cells(first_cases, first_arm.id), _trials(first_cases, first_arm)
@@ -81,6 +81,12 @@ def _comparison(group: Sequence[_Answered], shared: Sequence[str]) -> Comparison
     return Comparison(
         tuple(each.case for each in first_cases), entries, tuple(dict.fromkeys(left_out)), len(judges) > 1
     )
+
+
+def _weighted(answered: _Answered, first: _Answered, shared: Sequence[str]) -> list[CaseReport]:
+    """With the first run's weights, or an edited `importance` would pass for a difference between the arms."""
+    pairs = ((answered.cases[key], first.cases[key].case.weight) for key in shared)
+    return [replace(each, case=each.case.model_copy(update={"weight": weight})) for each, weight in pairs]
 
 
 def _trials(cases: Sequence[CaseReport], arm: Arm) -> set[tuple[str, str]]:

@@ -13,7 +13,10 @@ from skillbench.core.scorecard import Lead, Rate
 from skillbench.core.suite import Case, CommandAssertion
 
 ALPHA = 0.025  # on each side
-_BUILDS = re.compile(r"\b(build|compile|compileall|py_compile|tsc|javac|gcc|clang|cargo check)\b|^make$")
+_BUILDS = re.compile(
+    r"^make$|^(?!grep |test |\[ |diff |cmp |ls )"
+    r".*\b(build|compile|compileall|py_compile|tsc|javac|gcc|clang|cargo check)\b(?!/)"
+)
 
 
 def results_of(case: Case, answer: Answer) -> list[bool | None]:
@@ -42,12 +45,16 @@ def success_cells(cases: Sequence[CaseReport], arm: str) -> list[list[Score]]:
 
 
 def success_rate(cases: Sequence[CaseReport], arm: str) -> Rate:
+    weights = [each.case.weight for each in cases]
+    return Rate(rate_of(counted_cells(cases, arm), weights).value, rate_of(success_cells(cases, arm), weights).interval)
+
+
+def counted_cells(cases: Sequence[CaseReport], arm: str) -> list[list[Score]]:
     """A failure is settled despite a gap and a pass is not. So beside unsettled trials, only whole ones count."""
-    cells, weights = success_cells(cases, arm), [each.case.weight for each in cases]
-    rate = rate_of(cells, weights)
+    cells = success_cells(cases, arm)
     if not any(score.ungraded for cell in cells for score in cell):
-        return rate
-    whole = [
+        return cells
+    return [
         [
             score
             for score, answer in zip(cell, each.answers[arm], strict=True)
@@ -55,7 +62,6 @@ def success_rate(cases: Sequence[CaseReport], arm: str) -> Rate:
         ]
         for cell, each in zip(cells, cases, strict=True)
     ]
-    return Rate(rate_of(whole, weights).value, rate.interval)
 
 
 def rate_of(cells: Cells, weights: Sequence[float], alpha: float = ALPHA) -> Rate:
@@ -82,13 +88,12 @@ def lead_of(ours: Cells, theirs: Cells, weights: Sequence[float], alpha: float =
 
 
 def pass_at(cells: Cells, weights: Sequence[float]) -> dict[int, float]:
-    """The unbiased estimate, for each k that every case has the trials for. An ungraded trial is no pass."""
-    most = min(map(len, cells))
-    if all(score.ungraded for cell in cells for score in cell):
-        return {}
-    counts = [(len(cell), sum(score.worst == 1 for score in cell)) for cell in cells]
+    """The unbiased estimate, for each k that every case has the trials for. What is ungraded is left out."""
+    graded = ([score.worst == 1 for score in cell if not score.ungraded] for cell in cells)
+    counts = [(len(cell), cell.count(False), weight) for cell, weight in zip(graded, weights, strict=True) if cell]
+    most, kept = min((tried for tried, _, _ in counts), default=0), [weight for _, _, weight in counts]
     return {
-        k: round(fmean([1 - comb(tried - passed, k) / comb(tried, k) for tried, passed in counts], weights), 12)
+        k: round(fmean([1 - comb(failed, k) / comb(tried, k) for tried, failed, _ in counts], kept), 12)
         for k in sorted({1, 2, 3, 5, 10, most})
         if 0 < k <= most
     }

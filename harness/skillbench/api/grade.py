@@ -15,7 +15,7 @@ from skillbench.core.records import Records
 from skillbench.core.settings import Settings
 from skillbench.core.suite import Suite, Task, TextAssertion
 from skillbench.load.files import read_text
-from skillbench.load.paths import absolute, repository_of
+from skillbench.load.paths import absolute, real, repository_of
 from skillbench.presets.agents import Worker
 from skillbench.presets.entrants import entrants_study
 from skillbench.presets.models import stand_in_cast
@@ -61,6 +61,10 @@ def grade_plan(
     suite = _one_case(place, task, cwd, watcher)
     if not folder.is_dir():
         raise SkillbenchError(f"{folder} is not a folder. `skillbench provide` makes a workspace.")
+    if any(real(cwd / each).is_relative_to(real(folder)) for each in (settings.reports_dir, settings.cache_dir)):
+        raise SkillbenchError(
+            "Run `grade` from outside the workspace. Its records hold the task's checks, and would be written into it."
+        )
     if too_large := excess(folder):
         raise SkillbenchError(f"{folder} cannot be graded: {too_large}.")
     if answer is None and any(isinstance(each, TextAssertion) for each in suite.cases[0].assertions):

@@ -61,6 +61,7 @@ def _run(folder: RunFolder) -> Document:
         "run_id": folder.path.name,
         "question": summary.get("question", "gate") if summary else None,
         "arms": [{name: each.get(name) for name in ("name", "suite", "pass_rate")} for each in summary.get("arms", [])],
+        **{name: summary.get(name) for name in ("score", "baseline_score")},
         "exit_code": summary.get("exit_code"),
         "cost_usd": summary.get("cost_usd"),
         "skills": [{name: each.get(name) for name in ("skill_name", "verdict")} for each in summary.get("skills", [])],

@@ -26,15 +26,19 @@ def list_things(
     settings = options.settings_from(locals())
     from skillbench.api.listing import list_runs, list_suites
     from skillbench.core.base import FORMAT
+    from skillbench.core.errors import SkillbenchError
     from skillbench.render.listing import cases_table, runs_table, suites_table
 
     words = words or []
     named = words[0] if words and words[0] in _KINDS else None
     paths = [Path(word) for word in words[bool(named) :]]
+    if named == "runs" and (paths or skill):
+        raise SkillbenchError("`list runs` takes no PATH or --skill. For runs that lie elsewhere, give --reports-dir.")
     kind = named or ("cases" if paths or skill else None)
     suites = [] if kind == "runs" else list_suites(paths, skill or (), Path.cwd())
     if kind == "tasks" and not paths:
-        suites = [each for each in suites if each["kind"] == "tasks"]
+        # The word is also the usual folder's name, so the project's own tasks stand alone.
+        suites = [each for each in suites if each["kind"] == "tasks"][:1]
     runs = list_runs(settings.reports_dir) if kind in ("runs", None) else []
     if as_json:
         print_json({"format": FORMAT, "suites": suites, "runs": runs})

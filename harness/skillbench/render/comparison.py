@@ -76,7 +76,6 @@ def _remarks(comparison: Comparison) -> Iterator[Remark]:
         if entry.shared_trials:
             same = count(entry.shared_trials, "trial")
             yield Remark("Note", f"#{number} shares {same} with #1 through the cache. --no-cache samples afresh.")
-        if entry.score.ungraded:
-            yield Remark(
-                "Note", f"#{number} has {count(entry.score.ungraded, 'ungraded result')}, which widen its interval."
-            )
+        if unsettled := sum(each.count(None) for each in entry.score.successes):
+            trials = count(unsettled, "trial")
+            yield Remark("Note", f"#{number} has {trials} that neither passed nor failed, so its interval is wider.")

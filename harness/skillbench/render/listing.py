@@ -48,6 +48,8 @@ def runs_table(runs: Sequence[Document]) -> Table:
 
 
 def _result(run: Document) -> str:
+    if run["score"] is not None:
+        return f"score of {run['arms'][0]['suite']}: bare {run['baseline_score']:.1f}, set-up {run['score']:.1f}"
     if arms := run["arms"]:
         named = [f"{each['name']} {figures.percent(each['pass_rate'])}" for each in arms]
         what = "" if run["question"] == "accuracy" else f"{run['question']} of "
