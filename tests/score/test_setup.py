@@ -84,6 +84,20 @@ def test_imports_are_written_in_so_that_they_cover_no_file_of_a_task(project):
     assert [text.count(each) for each in ("The readme.", "First", "Second", "Never")] == [1, 1, 1, 0]
 
 
+def test_a_rule_brings_its_imports_too(project):
+    project.write(".claude/rules/style.md", "See @../../docs/style.md")
+    project.write("docs/style.md", "Be brief.")
+    [(name, text)] = read(project)[1].items()
+    assert (name, text.endswith("Be brief.")) == (".claude/rules/style.md", True)
+
+
+def test_a_task_with_instructions_of_its_own_is_named(project):
+    project.write("CLAUDE.md", "Be kind.")
+    assert read(project, taken={"CLAUDE.md"})[0].notes == (
+        "A task has a CLAUDE.md of its own, so bare is not bare there.",
+    )
+
+
 @pytest.mark.parametrize("refused", [(), ("AGENTS.md",)])
 def test_an_imported_agents_file_arrives_once_whether_or_not_the_agent_looks_for_it(project, refused):
     project.write("CLAUDE.md", "@AGENTS.md")

@@ -59,6 +59,7 @@ def read_setup(
     secrets = {*keys, *(secret for each in reader.settings.values() for secret in each.secrets)}
     clean = tuple(without_secrets(file, secrets) for file in files.values())
     notes = reader.notes + [f"A secret was blanked in {each.name}." for each in clean if each != files[each.name]]
+    notes += [f"A task has a {name} of its own, so bare is not bare there." for name in files if name in taken]
     parts = tuple(reader.as_delivered(part) for part in reader.parts)
     return SetupFiles(Setup(path=shown(folder), parts=parts, notes=tuple(dict.fromkeys(notes))), clean)
 
@@ -86,7 +87,11 @@ class _Reader:
             paths = {name: each for name, each in skill_paths(real(path)).items() if not is_private(each)}
             yield from _moved(read_tree(path, paths), part.path)
         elif is_folder(path):
-            yield from _moved(read_tree(path, list_tree(path, self._repository, is_private)), part.path)
+            paths = list_tree(path, self._repository, is_private)
+            rules = {name: each for name, each in paths.items() if part.kind == "rules" and name.endswith(".md")}
+            yield from _moved(read_tree(path, {name: paths[name] for name in paths if name not in rules}), part.path)
+            for name, each in rules.items():
+                yield Fixture.of(f"{part.path}/{name}", self._imports.text_of(each).encode())
         else:
             text = self._imports.text_of(path) if part.kind == "CLAUDE.md" else read_text(path, limits.SKILL_FILE_BYTES)
             yield Fixture.of(part.path, text.encode())

@@ -1,4 +1,4 @@
-"""CLAUDE.md with the files that it @-imports written into it.
+"""CLAUDE.md or a rule, with the files that it @-imports written into it.
 
 Copied to their own paths they would cover a task's files (README.md, most often), and few agents follow imports.
 """
