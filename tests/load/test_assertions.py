@@ -116,6 +116,7 @@ CLAIM = "Mentions the export button by name."
         {"type": "style", "text": CLAIM, "value": None},
         {"text": CLAIM, "check": None},
         {"text": CLAIM, "run": 2},
+        {"text": CLAIM, "check": "semantic"},
     ],
 )
 def test_prose_goes_to_the_judge_whatever_its_label(tmp_path, written):
@@ -158,9 +159,16 @@ def test_one_word_among_many_claims_does_not_make_them_phrases(tmp_path):
 
 @pytest.mark.parametrize(
     ("written", "kind"),
-    [({"name": "the notes build", "run": "make notes"}, "command"), ({"type": "file_saved", "path": "a.md"}, "agent")],
+    [
+        ({"name": "the notes build", "run": "make notes"}, "command"),
+        ({"type": "file_saved", "path": "a.md"}, "agent"),
+        ({"type": "loaded_skill", "skill": "notes"}, "agent"),
+        ({"type": "regex_match", "source": "transcript", "pattern": "make", "description": CLAIM}, "trace"),
+        ({"type": "not_contains", "target": "transcript", "value": "rm"}, "trace"),
+        ({"type": "contains", "target": "transcript"}, "text"),
+    ],
 )
-def test_checks_on_the_workspace_do_not_go_to_the_judge(tmp_path, written, kind):
+def test_checks_on_an_agents_work_are_told_from_checks_on_the_answer(tmp_path, written, kind):
     assert read_one(tmp_path, written).kind == kind
 
 

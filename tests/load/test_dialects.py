@@ -56,6 +56,14 @@ def test_the_prompt_and_context_are_found(tmp_path, keys, context):
     assert (task.prompt, task.context) == ("Go.", context)
 
 
+def test_a_context_that_is_a_path_stands_for_that_file(tmp_path):
+    task = only_case(read_eval(tmp_path, {"evals/may.md": "It is May."}, context="evals/may.md", **A)).task
+    assert (task.context, [file.content for file in task.fixtures]) == ("", ["It is May."])
+    missing = read_eval(tmp_path, context="evals/june.md", **A)
+    assert only_case(missing).task.context == "evals/june.md"
+    assert "'evals/june.md' in 'context' does not exist" in messages(missing, "warning")
+
+
 def test_of_several_turns_the_last_is_asked_and_graded(tmp_path):
     skill = read_skill(write_skill(tmp_path, [{"turns": [A, B]}]))
     case = only_case(skill)
@@ -86,6 +94,7 @@ CLAIMS = ["Names the version.", "Names the day."]
         {"assertions": [], "expectations": CLAIMS},
         {"assertions": {"version": CLAIMS[0], "day": CLAIMS[1]}},
         {"expected_checks": CLAIMS},
+        {"deterministic_checks": [{"description": claim} for claim in CLAIMS]},
     ],
 )
 def test_assertion_lists_are_found_and_counted_once(tmp_path, keys):
@@ -220,6 +229,7 @@ def test_must_not_trigger_entries_are_counted_and_left_out(tmp_path, marker):
         {"expected_output": "The webhook should not fire."},
         {"expected_output": "Does not invoke the planning skill."},
         {"expected_output": "The model does not load."},
+        {"expected_output": "Checks the file first; does not load."},
         {"expected_output": "Writes a description. The skill should not trigger for recipes."},
         {"expected_output": "Should not trigger.", "should_trigger": True},
     ],
@@ -233,13 +243,14 @@ def test_evals_that_only_resemble_tests_of_triggering_are_kept(tmp_path, keys):
     [
         {"expected_output": "Should NOT trigger — this is small talk."},
         {"expected_output": "The skill is not invoked for a recipe."},
+        {"expected_output": "That is a job for the planner; notes must not load, as nothing has shipped."},
         {"expected_output": "`notes` should not be activated"},
         {"expected_behavior": "Doesn't activate this skill. Answers directly."},
         {"assertions": ["The agent does not load the notes skill and answers directly", "Is short."]},
         {"assertions": [{"text": "Notes skill is not triggered"}]},
     ],
 )
-def test_an_eval_that_opens_by_saying_the_skill_must_not_trigger_is_left_out_with_a_warning(tmp_path, keys):
+def test_an_eval_that_says_in_words_that_the_skill_must_not_trigger_is_left_out_with_a_warning(tmp_path, keys):
     skill = read_skill(write_skill(tmp_path, [A, {**B, **keys}]))
     assert (only_case(skill).id, skill.evals) == (1, 2)
     assert "Eval 2: It is left out, because this says" in messages(skill, "warning")
@@ -310,6 +321,7 @@ def test_one_unusable_eval_is_left_out_with_a_warning(tmp_path, unusable):
         ({"setup": "bash prepare.sh"}, "setup"),
         ({"checks": [{"text": "Is short.", "verify_with": "wc"}]}, "verify_with"),
         ({"checks": [{"type": "contains", "value": "x", "min_count": 3}]}, "min_count"),
+        ({"checks": [{"type": "max-length", "value": 60, "target": "first_line"}]}, "target"),
     ],
 )
 def test_what_is_not_understood_is_named(tmp_path, keys, named):

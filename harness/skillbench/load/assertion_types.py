@@ -17,7 +17,7 @@ TYPE = spellings("check_method type kind check_type assertion_type method operat
 OPERAND = spellings("value values pattern patterns phrase phrases needle needles regex expected_value")
 # An operand only where the type asks for one: elsewhere these hold prose, `true`, or the name of a file.
 TYPED_OPERAND = spellings(
-    "{keyword,term,string,substring}{,s} expected matches items words any_of options candidates match search"
+    "{keyword,term,string,substring}{,s} expected matches items words any_of options candidates match search literal"
 )
 NUMERIC_OPERAND = spellings("count min max limit")
 # An operand only where the assertion has no other words: these may also say where to look.
@@ -29,6 +29,10 @@ NESTED_CHECK = spellings("check checks config params args")
 PATH = spellings("path file paths files glob file_path filename")
 GLOB = spellings("glob")
 TARGET = spellings("target")
+# As in `"source": "transcript"`: where a text check looks, if not in the answer.
+PLACE = spellings("source target in scope against")
+WHOLE_ANSWER = spellings("{,final}{output,response,answer,reply,message,text,result} final stdout content all")
+TRANSCRIPT = spellings("transcript trace trajectory")
 FILE_NAME = re.compile(r"[\w./*-]*[\w*]\.[A-Za-z]\w{0,4}")
 COMMAND = spellings("command cmd script run")
 CASE_SENSITIVE = spellings("case_sensitive match_case")
@@ -62,7 +66,9 @@ UNTYPED = spellings("deterministic programmatic automated auto rule rule_based o
 PRESENCE_LABELS = spellings("content must present presence required")
 ABSENCE_LABELS = spellings("absence forbidden")
 # These say which skill fires, and nothing of the answer.
-ROUTING = spellings("expected_skill forbidden_skill skill_triggered skill_not_triggered skill_used skill_invoked")
+ROUTING = spellings(
+    "{expected,forbidden,loaded,triggered,invoked}_skill skill_{,not}_{triggered,loaded} skill_used skill_invoked"
+)
 
 NEEDS_FILES = re.compile(
     r"^(?:not?|output)?(?:files?|dir|directory|path|artifact)(?:not|doesnot)?"
@@ -106,7 +112,7 @@ _TEXT_TYPES = {
     TextType("not-contains", "none", may_be_pattern=True): "must_not",
     TextType(
         "regex", "all", "pattern"
-    ): f"{_ANSWER}{{regex,matches,must_match}} {{contains,matches,required}}{_PATTERN} "
+    ): f"{_ANSWER}{{regex,matches,must_match,matches_pattern}} {{contains,matches,required}}{_PATTERN} "
     f"{_PATTERN}{{,match,present}} match matches_all regexp regex_all",
     TextType("matches-any", "any", "pattern"): "regex_any",
     TextType("not-regex", "none", "pattern"): f"{_ANSWER}{{not_regex,not_match,not_matches,must_not_match}} "

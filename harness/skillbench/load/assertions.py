@@ -74,6 +74,8 @@ def _from_object(written: Node, sense: Sense, name: str) -> list[Assertion | Non
     prose = _prose(node)
     kind = fold(label.string) if label else ""
     _warn_of_unread_keys(node)
+    if kind in TEXT_TYPES and (places := _transcript_keys(node)):
+        node, kind = node.without(places), fold(f"transcript-{TEXT_TYPES[kind].name}")
     if label and node.first(_SUBJECTS) and not _needs_by_type(kind) and _is_misspelt(kind, _OWN_WORK_TYPES):
         _refuse_type(label, label.string, "it")
         return []
@@ -95,6 +97,11 @@ def _from_object(written: Node, sense: Sense, name: str) -> list[Assertion | Non
         _refuse_type(label, label.string, f"its '{operand.key}'")
         return []
     return [_judged(node, kind, prose, sense, name)]
+
+
+def _transcript_keys(node: Node) -> list[str]:
+    keys = [fold(each.key) for each in node.each(types.PLACE) if fold(each.string) in types.TRANSCRIPT]
+    return keys if keys and node.first((*types.OPERAND, *types.TYPED_OPERAND)) else []
 
 
 @lru_cache(maxsize=1024)
@@ -153,7 +160,12 @@ def _prose(node: Node) -> str:
     said = [each for each in node.each(types.PROSE) if isinstance(each.value, str | list) and not _is_polarity(each)]
     texts = [each.text.strip() for each in said]
     texts = [text for text in texts if text and fold(text) not in TEXT_TYPES]
-    return "\n".join(dict.fromkeys(sorted(texts, key=wording.is_label)))
+    first, *rest = sorted(texts, key=wording.is_label) or [""]
+    return "\n".join(dict.fromkeys([first, *(text for text in rest if not _is_a_type(text))]))
+
+
+def _is_a_type(text: str) -> bool:
+    return wording.is_label(text) and (fold(text) in types.JUDGED or _needs_by_type(fold(text)) is not None)
 
 
 def _is_polarity(node: Node) -> bool:

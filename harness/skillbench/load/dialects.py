@@ -110,7 +110,7 @@ _LISTS = {
     "scorers evaluators validators verifications should_do expect pass pass_if pass_when executable_assertions "
     "mandatory_behavior mandatory_behaviors required_behavior "
     "pass_conditions expected_outcomes expected_output_characteristics expected_characteristics expected_traits",
-    Sense.LABEL: "expected_checks quality_criteria quality_checks",
+    Sense.LABEL: "{expected,quality,deterministic}_checks quality_criteria",
     Sense.FAULT: "failure_conditions fail_conditions failure_modes fail_if failure_criteria fail_criteria "
     "failure_signals red_flags fail fail_when",
     Sense.FORBIDDEN: "anti_expectations forbidden_behaviors forbidden_behaviours forbidden_behavior forbidden "

@@ -43,7 +43,12 @@ def text_checks(node: Node, kind: str) -> list[tuple[TextType, Node]]:
             checks.insert(0, (_refined(literal, operand, node), operand))
     for key, member in node.fields.items() if checks else ():
         is_operand = any(member is operand for _, operand in checks)
-        if types.UNSUPPORTED_MODIFIER.match(key) and not is_operand and member.value not in (None, False, 1):
+        is_place = key in types.PLACE and fold(member.string) not in types.WHOLE_ANSWER
+        if (
+            (is_place or types.UNSUPPORTED_MODIFIER.match(key))
+            and not is_operand
+            and member.value not in (None, False, 1)
+        ):
             member.warn(f"'{member.key}' is not understood: one match anywhere in the answer counts.", f"unread {key}")
     return checks
 

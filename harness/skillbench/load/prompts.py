@@ -1,11 +1,14 @@
 """What one eval asks of the model."""
 
-from skillbench.core.suite import Task
+import re
+
+from skillbench.core.suite import Fixture, Task
 from skillbench.load import dialects
 from skillbench.load.fixtures import FixtureReader
 from skillbench.load.node import Node
 
 _ANY_PROMPT = (*dialects.PROMPT, *dialects.PROMPT_FILE, *dialects.CONVERSATION)
+_RELATIVE_PATH = re.compile(r"(?:\./)?(?:[\w-]+/)+[\w.-]+\.[A-Za-z]\w{0,4}")
 
 
 def has_prompt(entry: Node) -> bool:
@@ -21,8 +24,7 @@ def prompt_node(entry: Node) -> Node:
 def read_task(entry: Node, files: FixtureReader, is_run: bool) -> Task:
     """The prompt is empty if the eval has none."""
     node = prompt_node(entry)
-    context = [each.text for each in entry.each(dialects.CONTEXT) if each is not node]
-    fixtures = files.read(entry, is_run)
+    context, fixtures = _given(entry, node, files, is_run)
     for setup in entry.each(dialects.SETUP):
         fixtures += files.read(setup, is_run)
         if all(item.string.endswith((".", "。")) and not item.string.endswith(" .") for item in setup.items):
@@ -47,6 +49,18 @@ def read_task(entry: Node, files: FixtureReader, is_run: bool) -> Task:
         if unused is not node:
             _warn_of_unused(unused)
     return Task(prompt=prompt if prompt.strip() else "", context="\n\n".join(context), fixtures=fixtures)
+
+
+def _given(entry: Node, prompt: Node, files: FixtureReader, is_run: bool) -> tuple[list[str], tuple[Fixture, ...]]:
+    """The context and the files. A context that is the path of a file stands for that file."""
+    context, fixtures = [], files.read(entry, is_run)
+    for each in entry.each(dialects.CONTEXT):
+        is_path = each is not prompt and _RELATIVE_PATH.fullmatch(each.string)
+        if is_path and (named := files.read(each.with_fields({dialects.LOOSE_FILES[0]: each}), is_run)):
+            fixtures += tuple(file for file in named if file not in fixtures)
+        elif each is not prompt:
+            context.append(each.text)
+    return context, fixtures
 
 
 def _warn_of_unused(node: Node) -> None:

@@ -1,4 +1,4 @@
-"""Evals that say only in words that the skill must not fire, as in "Should not trigger. This is small talk."."""
+"""Evals that say only in words that the skill must not fire, as in "Should not trigger. This is small talk"."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -8,16 +8,15 @@ from skillbench.load import dialects
 from skillbench.load.node import Node, fold, spellings
 
 _LISTS = spellings("assertions expectations expected_behavior")
-_SKILL = r"(?:(?:the|this) )?(?:[`/]?(?P<%s>[\w:-]+)`? )??(?:skill )?"
-# Only an opening clause that ends there: "Does not trigger a rebuild" is about the answer.
+_WHO = r"(?:(?:the|this) )?(?:/?(?P<%s>[\w:-]+) )??(?:skill )?"
+# The clause must end there: "Does not trigger a rebuild" is about the answer.
 _DENIAL = re.compile(
-    rf"{_SKILL % 'subject'}(?:should|must|does|did|is|was|do)(?: not|n['’]t) (?:be |auto-)?"
-    rf"(?:trigger|activate|invoke|fire|load)(?:e?d)? {_SKILL % 'object'}"
-    r"(?:$|[.,;:(—–]|- |(?:and|because|since|for|here)\b)",
-    re.I,
+    rf"{_WHO % 'subject'}(?:should|must|does|did|is|was|do)(?: not|n['’]t) (?:be |auto-)?"
+    rf"(?P<verb>trigger|activate|invoke|fire|load)(?:e?d)? {_WHO % 'object'}(?:$|(?:and|because|since|for|here) )"
 )
-_VERB = re.compile("rigger|ctivat|nvok|fire|load", re.I)
-_BEFORE_PUNCTUATION = re.compile(r"(?<=[\w`])(?=[.,;:—–](?!\w)|[—–]|$)")
+_END_OF_SENTENCE = re.compile(r"\.(?!\w)|\n")
+_END_OF_CLAUSE = re.compile(r"[;(—–]|: | - ")
+_PLAIN_VERBS = ("trigger", "activate")  # these need neither subject nor object to be about a skill
 _AGENTS = frozenset(spellings("agent model assistant claude response"))
 _OPENING = 200
 
@@ -38,13 +37,16 @@ def _openings(entry: Node) -> list[Node]:
 
 
 def _denies(text: str, names: set[str]) -> bool:
-    match = _VERB.search(text, 0, _OPENING) and _DENIAL.match(_BEFORE_PUNCTUATION.sub(" ", text[:_OPENING]))
-    if not match:
-        return False
+    """Whether a clause of the first sentence says so."""
+    opening = text[:_OPENING].lower().replace("`", "")
+    clauses = _END_OF_CLAUSE.split(_END_OF_SENTENCE.split(opening, 1)[0])
+    matches = (_DENIAL.match(clause.partition(",")[0].strip() + " ") for clause in clauses)
+    return any(_is_about_the_skill(match, names) for match in matches if match)
+
+
+def _is_about_the_skill(match: re.Match[str], names: set[str]) -> bool:
     subject, target = (fold((match[part] or "").rpartition(":")[2]) for part in ("subject", "object"))
-    names_skill = "skill" in match[0].lower() or bool(target)
-    return (subject in ("", "skill", *names) or (subject in _AGENTS and names_skill)) and target in (
-        "",
-        "skill",
-        *names,
-    )
+    others = {subject, target} - {"", "skill", *names}
+    if "skill" in match[0] or not names.isdisjoint((subject, target)):
+        return others <= _AGENTS
+    return not others and match["verb"] in _PLAIN_VERBS
