@@ -196,6 +196,17 @@ def test_shards_that_do_not_fit_are_refused(project, skills, share, arguments, m
     assert message in merged.said
 
 
+def test_a_skill_with_an_agent_of_its_own_can_be_on_another_model(project, server):
+    """As one that is set to codex is, among skills that are answered by Claude."""
+    for name in ("apples", "beans"):
+        project.skill(name)
+    project.write("skillbench.toml", 'judge_model = "openai/judge"\nskills.beans.agent = "tools"\n')
+    for number in (1, 2):
+        shard(project, f"{number}/2", "--no-sandbox", "--model", f"openai/model-{number}")
+    merged = project.cli("report", "shards", "--json")
+    assert (merged.code, names(merged)) == (0, ["apples", "beans"])
+
+
 def test_other_prices_the_same_skill_twice_and_other_questions_are_refused(project, server, skills):
     def refusal(*runs):
         merged = project.cli("report", *(each.json["run_id"] for each in runs))

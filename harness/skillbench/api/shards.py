@@ -12,12 +12,11 @@ Place = tuple[int, int]  # a run among those given, and a study in it
 
 _MUST_AGREE: dict[str, Callable[[Experiment], object]] = {
     "they ask different questions": lambda plan: plan.question,
-    "their judges, or the judges' votes or controls, differ": lambda plan: plan.panel,
+    "their judges, or the judges' votes or controls, differ. Name one --judge-model for all": lambda plan: plan.panel,
     "only one of them used --batch": lambda plan: plan.batch,
     "they are not shards of one run": lambda plan: plan.shard and plan.shard[1],
     "they dealt out different skills, so give every shard the same paths and flags": lambda plan: plan.dealt,
     "they are shards of different commits": lambda plan: plan.shard and plan.git_commit,
-    "they are shards on different models": lambda plan: plan.shard and {arm.model.full_name for arm in _arms(plan)},
 }
 
 
@@ -55,6 +54,7 @@ def _refuse_misfits(plans: Sequence[Experiment]) -> None:
         for cause, view in _MUST_AGREE.items():
             if view(plan) != view(plans[0]):
                 raise _misfit(plans[0], plan, cause)
+    _refuse_other_models([plan for plan in plans if plan.shard])
     working = _with_workspaces(plans)
     if other := next((plan for plan in working if plan.sandbox.enabled != working[0].sandbox.enabled), None):
         raise _misfit(working[0], other, "only one of them used --no-sandbox")
@@ -63,6 +63,17 @@ def _refuse_misfits(plans: Sequence[Experiment]) -> None:
         for study in plan.studies:
             if (holder := holders.setdefault(_identity(study), plan)) is not plan:
                 raise _misfit(holder, plan, f"both hold {study.name}. Leave one out, or see `skillbench compare`")
+
+
+def _refuse_other_models(shards: Sequence[Experiment]) -> None:
+    """Agent by agent, since a skill can be given its own, and that can choose the model."""
+    firsts: dict[str, tuple[Experiment, set[str]]] = {}
+    for plan in shards:
+        for agent in {arm.agent_name for arm in _arms(plan)}:
+            models = {arm.model.full_name for arm in _arms(plan) if arm.agent_name == agent}
+            first, its_models = firsts.setdefault(agent, (plan, models))
+            if models != its_models:
+                raise _misfit(first, plan, "they are shards on different models")
 
 
 def _prices(plans: Sequence[Experiment]) -> dict[str, Price | None]:
