@@ -371,9 +371,10 @@ def test_a_kill_before_any_write_never_means_a_request_sent_twice(project, serve
                 return real(path)
             raise Killed
 
-        with monkeypatch.context() as patch, pytest.raises((Killed, BaseExceptionGroup)):
+        with monkeypatch.context() as patch:
             patch.setattr(files, "replacing", replacing)
-            project.run("--batch", "--runs", 1, "--no-judge-check")
+            with pytest.raises((Killed, BaseExceptionGroup)):
+                project.run("--batch", "--runs", 1, "--no-judge-check")
 
     project.skill(assertions=[JUDGED, "It is about 'marigold'."], prompts=1)
     for writes in itertools.count(2):  # the first two make the run's folder
