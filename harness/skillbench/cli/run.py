@@ -14,7 +14,7 @@ def run(
     paths: options.Paths = None,
     skill: options.Skills = None,
     changed_since: Annotated[
-        str | None, Option(metavar="REF", help="Only skills whose text, references or evals changed since a git ref.")
+        str | None, Option(metavar="REF", help="Only skills whose files, evals or settings changed since a git ref.")
     ] = None,
     against: Annotated[
         str | None, Option(metavar="REF-OR-FOLDER", help="Compare with this earlier version instead of with no skill.")
@@ -67,6 +67,8 @@ def run(
     settings, cwd = options.settings_from(locals()), Path.cwd()
     if baseline_only and (against is not None or placebo):
         raise SkillbenchError("--baseline-only runs one arm, so it cannot go with --against or --placebo.")
+    if baseline_only:  # it stores no run, so it could not come back for a batch
+        settings = settings.model_copy(update={"batch": False})
     from skillbench.api.planning import plan
     from skillbench.api.selection import Selection
     from skillbench.render.progress import ProgressDisplay

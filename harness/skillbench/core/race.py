@@ -2,8 +2,7 @@
 
 from pydantic import ConfigDict, Field
 
-from skillbench.core.base import Frozen, digest
-from skillbench.core.suite import Case
+from skillbench.core.base import Frozen
 
 TOP_SCORE = 10
 PERFORMANCE = "performance"
@@ -73,8 +72,3 @@ class RaceTerms(Frozen):
     is_one_task: bool = False
     labels: Labels = Labels()
     against: SavedRace | None = None
-
-
-def checksum_of(case: Case) -> str:
-    """Of all that can change a scenario's points, so not of how reports name it."""
-    return digest(case.model_copy(update={"id": "", "title": "", "category": "", "difficulty": ""}))

@@ -203,7 +203,7 @@ def labelled(remarks: Iterable[tuple[str, str]]) -> Table:
     table.add_column(style="yellow", no_wrap=True)
     table.add_column(overflow="fold")
     for label, remark in remarks:
-        table.add_row(f"{label}:", plain(remark))
+        table.add_row(plain(f"{label}:"), plain(remark))
     return table
 
 
