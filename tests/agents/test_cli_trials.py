@@ -12,7 +12,7 @@ import time
 import psutil
 import pytest
 
-from skillbench.agents import base, codex
+from skillbench.agents import agent_named, base, codex
 from skillbench.agents.base import INJECTED_FAULT
 from skillbench.core.failures import Failure
 from skillbench.core.records import Trial
@@ -64,6 +64,23 @@ def test_a_prompt_that_starts_with_a_slash_is_no_command(cli):
 def test_a_skill_that_the_prompt_names_counts_as_loaded(cli):
     outcome = cli.trial(script(), prompt="Use $roses.", overlay={".agents/skills/roses/SKILL.md": skill_file("roses")})
     assert [step.skills_loaded for step in outcome.transcript.calls] == [("roses",)]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"SKILL.md": skill_file("roses", "Use for: roses")},
+        {"SKILL.md": "\ufeff" + skill_file("roses")},
+        {"SKILL.md": "---\nname: roses\n---\nSay hello."},
+        {"SKILL.md": skill_file("roses", front="disable-model-invocation: true\n")},
+        {"SKILL.md": skill_file("roses", front="paths: ['*.pdf']\n")},
+        {"SKILL.md": skill_file("roses"), "agents/openai.yaml": "policy:\n  allow_implicit_invocation: false\n"},
+    ],
+    ids=["colon", "bom", "no-description", "by-hand-only", "paths", "explicit-only"],
+)
+def test_we_know_which_skills_the_cli_keeps_from_its_model(cli, files):
+    outcome = cli.trial(script(), overlay={f"{cli.skills}/roses/{name}": text for name, text in files.items()})
+    assert (outcome.failure, "- roses" in cli.sent) == (Failure.NONE, not agent_named(cli.agent).why_unlisted(files))
 
 
 def test_a_skill_with_a_script_shows_a_delta_whether_injected_or_installed(cli, project):

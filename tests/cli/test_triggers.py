@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.support.server import error, script, use
+from tests.support.server import HANG, error, script, use
 
 QUERIES = {"Name a flower.": True, "Plan my garden.": True, "Fix my bicycle.": False, "Buy flour.": False}
 
@@ -40,6 +40,27 @@ def test_an_outage_is_not_a_skill_that_kept_quiet(project, server, skill):
     server.answer = lambda call: eager(call) if QUERIES[call.text] else error(500)
     result = project.cli("triggers", "--runs", 1, "--retries", 0, "--json")
     assert (result.code, result.skill["should_not_trigger"]) == (3, {"rate": None, "interval": [0, 1], "prompts": 2})
+
+
+def test_nor_is_a_provider_that_hangs_after_a_first_reply(project, server, skill):
+    server.answer = script(use("read", path="."), HANG)
+    result = project.cli("triggers", "--runs", 1, "--timeout", 5, "--json")
+    assert (result.code, result.skill["should_trigger"]["rate"]) == (3, None)
+
+
+def test_a_skill_is_tried_with_the_agent_that_gates_it(project, server, skill):
+    project.skill("trees")
+    project.write("skillbench.toml", 'agent = "chat"\nbatch = true\n[skills.flowers]\nagent = "tools"\nruns = 9')
+    result = project.cli("triggers", "--json")
+    assert (result.skill["skill_name"], result.skill["agent"], len(server.calls)) == ("flowers", "tools", 12)
+    assert (result.code, "chat cannot show" in result.said) == (2, True)
+
+
+def test_a_skill_that_the_agent_cannot_read_is_pointed_out(project, server, skill):
+    assert "never offer" not in project.cli("triggers", "--dry-run").said
+    path = project.root / "skills/flowers/SKILL.md"
+    path.write_text(path.read_text(), encoding="utf-16")
+    assert "its SKILL.md is not UTF-8" in project.cli("triggers", "--dry-run").said
 
 
 def test_an_agent_without_a_transcript_is_refused(project, server, skill):

@@ -75,3 +75,8 @@ def test_lint_warns_of_a_faulty_file(tmp_path):
     skill = read_and_lint(write_skill(tmp_path, files={"evals/triggers.json": [{"query": "Go."}]}))
     assert skill.suite
     assert "needs 'should_trigger'" in messages(skill, "warning")
+
+
+def test_an_expected_output_can_say_that_it_should_not_trigger(tmp_path):
+    evals = [{"prompt": "a", "expected_output": "A note."}, {"prompt": "b", "expected_output": "Should not trigger."}]
+    assert wanted(write_skill(tmp_path, evals)) == [("a", True), ("b", False)]

@@ -1,6 +1,6 @@
 """What an agent is given, and what the rest of the pipeline needs to know of it."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -52,12 +52,18 @@ def _no_program(model: Model, sandbox: Sandbox) -> Program | None:
     return None
 
 
+def _no_reason(files: Mapping[str, str]) -> str:
+    return ""
+
+
 @dataclass(frozen=True)
 class Agent:
     run: Callable[[Job, Ask, "Workspace"], Awaitable[Outcome]]
     skills_folder: str  # where in a workspace it finds skills by itself
     # Before any trial: says which version is installed, and refuses a model or a machine that it cannot work with.
     find: Callable[[Model, Sandbox], Program | None] = _no_program
+    # From a skill's text files, by name: why the model would not be told of that skill, or nothing.
+    why_unlisted: Callable[[Mapping[str, str]], str] = _no_reason
     providers: tuple[str, ...] = ()  # where it calls the model itself: those that it can, its own first
     needs_sandbox: bool = True
     has_transcript: bool = True

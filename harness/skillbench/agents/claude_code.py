@@ -1,11 +1,14 @@
 """Anthropic's Claude Code, run as `claude -p`."""
 
+from collections.abc import Mapping
+
 from skillbench.agents.base import Agent, Job
 from skillbench.agents.claude_code_events import read_account, skills_in
 from skillbench.agents.claude_code_settings import WITHHELD, configure
 from skillbench.agents.cli_outcome import logged_in, outcome_of
 from skillbench.agents.cli_program import RETRIES, Cli, scratch_folders
 from skillbench.agents.cli_workspace import made_safe
+from skillbench.agents.front_matter import field_of
 from skillbench.core.calls import Ask, Outcome
 from skillbench.core.prompts import workspace_message_of
 from skillbench.workspace.folder import Workspace
@@ -56,10 +59,19 @@ async def run(job: Job, ask: Ask, workspace: Workspace) -> Outcome:
     return outcome_of(account, ended, job)
 
 
+def _why_unlisted(files: Mapping[str, str]) -> str:
+    if field_of(files["SKILL.md"], "disable-model-invocation").lower() in ("true", "yes"):
+        return "its front matter sets disable-model-invocation"
+    if field_of(files["SKILL.md"], "paths"):
+        return "its front matter sets `paths`, which hides it until such a file is touched"
+    return ""
+
+
 AGENT = Agent(
     run,
     skills_folder=".claude/skills",
     find=lambda model, sandbox: CLI.find(sandbox),
+    why_unlisted=_why_unlisted,
     providers=("anthropic",),
     can_inject_fault=True,
     honours=frozenset({"CLAUDE.md", "AGENTS.md", "rules", "skills", "settings", "hooks"}),

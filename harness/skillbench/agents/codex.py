@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import time
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,6 +15,7 @@ from skillbench.agents.cli_outcome import logged_in, outcome_of
 from skillbench.agents.cli_program import RETRIES, Cli, Scratch, hidden_folders, readable_folders, scratch_folders
 from skillbench.agents.cli_workspace import made_safe
 from skillbench.agents.codex_events import instructions_in, is_out_of_turns, is_told_to_wait, read_account
+from skillbench.agents.front_matter import field_of
 from skillbench.core.calls import Ask, Outcome, Reply
 from skillbench.core.failures import Failure
 from skillbench.core.prompts import workspace_message_of
@@ -126,10 +129,21 @@ def _toml(value: object) -> str:
     return json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")
 
 
+def _why_unlisted(files: Mapping[str, str]) -> str:
+    if not files["SKILL.md"].startswith("---"):
+        return "its SKILL.md must start with `---`, with no byte-order mark or blank line before that"
+    if not field_of(files["SKILL.md"], "description"):
+        return "its front matter has no description"
+    if re.search(r"^ +allow_implicit_invocation: *false", files.get("agents/openai.yaml", ""), re.M):
+        return "its agents/openai.yaml turns allow_implicit_invocation off"
+    return ""
+
+
 AGENT = Agent(
     run,
     skills_folder=".agents/skills",
     find=lambda model, sandbox: CLI.find(sandbox),
+    why_unlisted=_why_unlisted,
     providers=("openai",),
     can_inject_fault=True,
     honours=frozenset({"AGENTS.md", "skills"}),

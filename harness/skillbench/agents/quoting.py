@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 
+from skillbench.agents.front_matter import body_of
 from skillbench.core.suite import Fixture
 from skillbench.core.work import Step
 
 _BEFORE_A_LINE = re.compile(r"^(?:[^\s:]+:)?(?:\d+[:\t→-])?\s*")  # the file and line number that tools put there
-_FRONT_MATTER = re.compile(r"\A\W*?---\s*\n.*?\n---", re.S)
 _SHORTEST_TELLING_LINE = 8
 _OPENING_LINES = 10
 
@@ -16,7 +16,7 @@ def with_quotes_marked(steps: Sequence[Step], lent: Sequence[Fixture]) -> list[S
     texts = {each.name: each.content for each in lent if each.kind == "text"}
     every_line = {line for text in texts.values() for line in _telling_lines(text)}
     openings = {
-        name.split("/")[-2]: set(_telling_lines(_FRONT_MATTER.sub("", text))[:_OPENING_LINES])
+        name.split("/")[-2]: set(_telling_lines(body_of(text))[:_OPENING_LINES])
         for name, text in texts.items()
         if name.endswith("/SKILL.md")
     }

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Iterator, Mapping
 
-import yaml
-
 from skillbench.agents.base import Agent, Job
 from skillbench.agents.conversation import converse, opening
+from skillbench.agents.front_matter import field_of
 from skillbench.agents.toolbox import Toolbox
 from skillbench.core.calls import Ask, Outcome
 from skillbench.core.prompts import workspace_message_of
@@ -19,7 +18,6 @@ _ROLE = (
 )
 _INSTRUCTIONS = re.compile(r"AGENTS\.md|(\.claude/)?CLAUDE(\.local)?\.md|\.claude/rules/.+\.md")
 _SKILL_FILE = re.compile(r"\.(?:agents|claude)/skills/([^/]+)/SKILL\.md", re.I)
-_FRONT_MATTER = re.compile(r"\A\W*?---\s*\n(.*?)\n---", re.S)
 _LONGEST_DESCRIPTION = 1_500
 
 
@@ -36,19 +34,9 @@ def _briefing(texts: Mapping[str, str], skills: Mapping[str, str]) -> Iterator[s
     instructions = {text: name for name, text in texts.items() if _INSTRUCTIONS.fullmatch(name)}
     yield from (f"The project's instructions, from {name}:\n\n{text}" for text, name in instructions.items())
     if skills:
-        listed = "\n".join(f"- {name}: {_description(texts[path])}" for name, path in skills.items())
+        said = {name: field_of(texts[path], "description") for name, path in skills.items()}
+        listed = "\n".join(f"- {name}: {shorten(text, _LONGEST_DESCRIPTION)}" for name, text in said.items())
         yield f"These skills are installed. Where one fits the request, load it first with the skill tool.\n{listed}"
-
-
-def _description(skill_text: str) -> str:
-    front = found[1] if (found := _FRONT_MATTER.match(skill_text)) else ""
-    try:
-        description = yaml.safe_load(front)["description"]
-    except (yaml.YAMLError, TypeError, KeyError, ValueError, RecursionError):
-        description = None
-    if not isinstance(description, str):  # strict YAML rejects a colon in it
-        description = found[1] if (found := re.search(r"^description:(.*(?:\n[ \t].*)*)", front, re.M)) else ""
-    return shorten(description, _LONGEST_DESCRIPTION)
 
 
 AGENT = Agent(

@@ -29,23 +29,21 @@ from skillbench.render.triggers import triggers_presentation
 def triggers_plan(
     paths: Sequence[Path], names: Sequence[str], settings: Settings, cwd: Path, watcher: Watcher
 ) -> Experiment:
-    folders = find_trigger_skills(paths, names, cwd)
-    casts = casts_for(settings.model_copy(update={"max_turns": settings.max_turns or USUAL_TURNS}), "tools")
-    worker = casts[0].worker
-    if not worker.has_workspace or not agent_named(worker.agent).has_transcript:
-        raise SkillbenchError(
-            f"{worker.name} cannot show whether it loaded a skill. Use --agent tools, claude-code or codex."
-        )
-    studies, problems = [], []
-    for folder in folders:
+    settings = settings.model_copy(update={"max_turns": settings.max_turns or USUAL_TURNS, "batch": False})
+    studies, problems, casts = [], [], dict[str | None, list[Cast]]()
+    for folder in find_trigger_skills(paths, names, cwd):
+        agent = settings.for_skill(folder.name).agent  # the one that it is gated with
         try:
-            studies.append(_study(folder, casts, settings, watcher))
+            if agent not in casts:
+                casts[agent] = _casts(settings.model_copy(update={"agent": agent}))
+            studies.append(_study(folder, casts[agent], settings, watcher))
         except SkillbenchError as error:
             problems.append(Problem(level="error", message=str(error)))
     if not studies:
         raise refusal(problems)
-    experiment = for_authors(new_experiment(studies, casts, settings, cwd, "triggers"))
-    return experiment.model_copy(update={"problems": tuple(problems)})
+    every_cast = [cast for each in casts.values() for cast in each]
+    experiment = for_authors(new_experiment(studies, every_cast, settings, cwd, "triggers"))
+    return experiment.model_copy(update={"problems": tuple(dict.fromkeys(problems))})
 
 
 def present(experiment: Experiment, records: Records, folder: Path) -> Presentation:
@@ -55,12 +53,20 @@ def present(experiment: Experiment, records: Records, folder: Path) -> Presentat
     )
 
 
+def _casts(settings: Settings) -> list[Cast]:
+    casts = casts_for(settings, "tools")
+    worker = casts[0].worker
+    if not worker.has_workspace or not agent_named(worker.agent).has_transcript:
+        raise SkillbenchError(
+            f"{worker.name} cannot show whether it loaded a skill. Use --agent tools, claude-code or codex."
+        )
+    return casts
+
+
 def _study(folder: Path, casts: Sequence[Cast], settings: Settings, watcher: Watcher) -> Study:
     triggers = read_triggers(folder)
     if errors := [problem for problem in triggers.problems if problem.level == "error"]:
         raise refusal(errors)
-    if not triggers.cases:
-        raise SkillbenchError(f"{shown(folder)} has no prompts to try.")
     for problem in triggers.problems:
         watcher.noted(str(problem))
     skill = Package(folder.name, read_overlay(folder), skill_files(folder))

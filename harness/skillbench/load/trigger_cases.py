@@ -21,6 +21,7 @@ from skillbench.load.overlay import read_skill_text, refuse_if_outside
 from skillbench.load.paths import EVALS_FOLDER, absolute, evals_file, is_folder, repository_of
 from skillbench.load.prompts import has_prompt, read_task
 from skillbench.load.trees import list_folder
+from skillbench.load.trigger_prose import denials
 from skillbench.load.triggers import must_not_trigger, says_whether_to_trigger
 
 _FILE_NAME = re.compile(r".*(?:trigger|activation|routing|queries|eval[_-]?set).*\.jsonc?", re.I)
@@ -140,7 +141,8 @@ class _Reader:
     def _add_all(
         self, entries: Sequence[tuple[Node, bool | None]], names: list[str], files: FixtureReader, are_evals: bool
     ) -> None:
-        negatives = must_not_trigger([node for node, _ in entries], names)
+        nodes = [node for node, _ in entries]
+        negatives = map(any, zip(must_not_trigger(nodes, names), denials(nodes, names), strict=True))
         for number, ((node, group), is_negative) in enumerate(zip(entries, negatives, strict=True), 1):
             is_stated = is_negative or group is not None or says_whether_to_trigger(node)
             task = read_task(node, files, is_run=False)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from skillbench.agents import agent_named
 from skillbench.core.errors import SkillbenchError
 from skillbench.core.settings import Settings
 from skillbench.core.suite import Fixture, Overlay
@@ -36,6 +37,14 @@ class Package:
         files = _moved([each for each in self.files if each.name != "SKILL.md"], folder)
         where = f"\n\nThe files that these instructions refer to are in {folder}/." * bool(files)
         return self.overlay.model_copy(update={"text": self.overlay.text + where, "files": files, "omitted": ()})
+
+    def notes(self, delivery: Delivery, worker: Worker) -> tuple[str, ...]:
+        """An installed skill that the model is not told of would look like a useless one."""
+        if delivery != "install":
+            return ()
+        texts = {each.name: each.content for each in self.files if each.kind == "text"}
+        cause = agent_named(worker.agent).why_unlisted(texts) if "SKILL.md" in texts else "its SKILL.md is not UTF-8"
+        return (f"{worker.name} may never offer the installed skill to its model: {cause}.",) if cause else ()
 
 
 def deliveries(settings: Settings, worker: Worker) -> tuple[Delivery, ...]:

@@ -16,9 +16,13 @@ USUAL_TURNS = 5  # an agent that has not loaded a skill by then rarely does, and
 
 
 def triggers_study(triggers: Triggers, skill: Package, path: str, casts: Sequence[Cast], settings: Settings) -> Study:
-    suite = Suite(name=skill.name, cases=tuple(_case(each, skill) for each in triggers.cases), notes=triggers.notes)
-    overlay = skill.delivered("install", casts[0].worker)
-    return entrants_study(suite, path, casts, settings, settings.runs or USUAL_RUNS, overlay)
+    worker, cases = casts[0].worker, tuple(_case(each, skill) for each in triggers.cases)
+    suite = Suite(name=skill.name, cases=cases, notes=(*skill.notes("install", worker), *triggers.notes))
+    study = entrants_study(
+        suite, path, casts, settings, settings.runs or USUAL_RUNS, skill.delivered("install", worker)
+    )
+    # As strict as against a baseline, or a provider that hangs would pass for a skill that kept quiet.
+    return study.model_copy(update={"arms": tuple(arm.model_copy(update={"is_compared": True}) for arm in study.arms)})
 
 
 def _case(given: TriggerCase, skill: Package) -> Case:

@@ -27,7 +27,7 @@ def triggers_presentation(standings: Standings, loadings: Sequence[Loading], fol
 
 
 def _title(loading: Loading) -> str:
-    return f"{loading.card.study.name} on {loading.score.arm.name}"
+    return f"{loading.card.study.name} on {loading.score.arm.name} through {loading.score.arm.agent_name}"
 
 
 def _sides(loading: Loading) -> list[tuple[str, Rate, int]]:
@@ -85,6 +85,7 @@ def _document(loading: Loading) -> Document:
     return {
         "skill_name": loading.card.study.name,
         "model": loading.score.arm.name,
+        "agent": loading.score.arm.agent_name,
         "should_trigger": side(loading.when_wanted, True),
         "should_not_trigger": side(loading.when_unwanted, False),
         "prompts": [
