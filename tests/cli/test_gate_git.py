@@ -77,6 +77,12 @@ def test_an_unknown_ref_is_bad_input(project, server, flag, ref):
     assert (project.run(f"{flag}={ref}").code, server.calls) == (2, [])
 
 
+def test_what_git_objects_to_is_passed_on(project, monkeypatch):
+    monkeypatch.setenv("GIT_DIR", "elsewhere")
+    result = project.run("--changed-since", "HEAD")
+    assert (result.code, "needs git and a repository" in result.err, "elsewhere" in result.err) == (2, True, True)
+
+
 def test_against_a_ref_sends_the_old_references_and_todays_evals(project, server):
     project.skill("one", prompts=["A new question?"], body=f"{SKILL_MARK} See references/more.md.")
     project.write("skills/one/references/more.md", "Less.")

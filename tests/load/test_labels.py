@@ -40,7 +40,8 @@ def test_blank_labels_are_counted_and_left_out(tmp_path):
     ("text", "words"),
     [
         ("", "no 'answer' or 'assertion' or 'label' column"),
-        ("answer,label\na,pass", "no 'assertion' column"),
+        ("answer,label\na,pass", "no 'assertion' column. It has: answer, label."),
+        ("answer,assertion,label,Label\na,b,pass,fail", "more than one column is named 'label'"),
         ('answer,assertion,label\n"a\nb",c,pass\nd,e,maybe', "labels.csv:4: the label 'maybe'"),
         ("answer,assertion,label\na,b,c,pass", "labels.csv:2: more cells"),
         ('answer,assertion,label\n"a,b,pass\nc,d,fail', "never closed"),

@@ -95,10 +95,10 @@ def _copy(root: Path, commit: str, paths: Iterable[Path]) -> Iterator[Path]:
 
 
 def _root(folder: Path, needed_by: str) -> Path:
-    root = _try(folder, "rev-parse", "--show-toplevel")
-    if root is None:
-        raise SkillbenchError(f"{needed_by} needs git and a repository, and git finds none at {folder}.")
-    return Path(root).resolve()
+    try:
+        return real(Path(_git(folder, "rev-parse", "--show-toplevel").removesuffix("\n")))
+    except SkillbenchError as error:  # in a container, git often refuses a checkout that another user owns
+        raise SkillbenchError(f"{needed_by} needs git and a repository at {folder}. {error}") from error
 
 
 def _commit(root: Path, ref: str) -> str:

@@ -1,7 +1,6 @@
 """The user's own paired answers, and the user's own prompts."""
 
 import json
-import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -9,8 +8,8 @@ from skillbench.core.errors import SkillbenchError
 from skillbench.core.pairs import Pair
 from skillbench.core.suite import Task
 from skillbench.core.text import count, encodable
-from skillbench.load.files import FileError, read_text
-from skillbench.load.table import Row, read_table
+from skillbench.load.files import read_text
+from skillbench.load.table import MissingColumnsError, Row, folded, read_table
 
 _SPELLINGS = {
     "prompt": ("question", "input", "request"),
@@ -57,7 +56,7 @@ def read_prompts(path: Path, name: str | None = None) -> list[Task]:
 
 
 def _rows(path: Path, names: Mapping[str, str | None]) -> list[Row]:
-    headers = {column: _folded(name) if name else column for column, name in names.items()}
+    headers = {column: folded(name) if name else column for column, name in names.items()}
     if len(set(headers.values())) < len(headers):
         raise SkillbenchError(f"{', '.join(_FLAGS.values())} must name three different columns.")
     columns = {
@@ -66,16 +65,10 @@ def _rows(path: Path, names: Mapping[str, str | None]) -> list[Row]:
     }
     try:
         rows = read_table(path, columns, required=list(columns))
-    except FileError:
-        raise
-    except SkillbenchError as error:
-        flags = [_FLAGS[column] for column, header in headers.items() if repr(header) in str(error)]
-        raise SkillbenchError(f"{error} Name yours with {' and '.join(flags)}." if flags else str(error)) from error
+    except MissingColumnsError as error:
+        flags = [_FLAGS[column] for column, header in headers.items() if header in error.missing]
+        raise SkillbenchError(f"{error} Name yours with {' and '.join(flags)}.") from error
     return [Row(row.place, {column: row.values[header] for column, header in headers.items()}) for row in rows]
-
-
-def _folded(header: str) -> str:
-    return re.sub(r"[\W_]+", "_", header.casefold()).strip("_")
 
 
 def _text(row: Row, column: str) -> str | None:

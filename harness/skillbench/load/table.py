@@ -11,12 +11,22 @@ from pathlib import Path
 
 from skillbench.core.cells import from_cell
 from skillbench.core.errors import SkillbenchError
+from skillbench.core.text import shorten
 from skillbench.load.files import read_text
 
 _DELIMITERS = ",;\t|"
 _ROWS_ABOVE_HEADER = 20
 
 Columns = Mapping[str, Sequence[str]]  # a column's name, and its other spellings, likeliest first
+
+
+class MissingColumnsError(SkillbenchError):
+    def __init__(self, place: str, kind: str, missing: Sequence[str], present: Sequence[str]) -> None:
+        names = shorten(", ".join(filter(None, present)), 200)
+        super().__init__(
+            f"{place}: no {' or '.join(map(repr, missing))} {kind}.{f' It has: {names}.' if names else ''}"
+        )
+        self.missing = missing
 
 
 @dataclass(frozen=True)
@@ -48,9 +58,7 @@ def _json_rows(path: Path, text: str, columns: Columns, required: Sequence[str])
         if not isinstance(entry, dict):
             raise SkillbenchError(f"{path}:{line}: each line must be a JSON object.")
         keys = list(entry)
-        found = _positions(keys, columns)
-        if missing := [name for name in required if name not in found]:
-            raise SkillbenchError(f"{path}:{line}: no {' or '.join(map(repr, missing))} key.")
+        found = _columns_in(keys, columns, required, f"{path}:{line}", "key")
         yield Row(f"{path}:{line}", {name: entry[keys[at]] for name, at in found.items()})
 
 
@@ -64,11 +72,7 @@ def _csv_rows(path: Path, text: str, columns: Columns, required: Sequence[str]) 
         key=lambda guess: len(_positions(guess[2], columns).keys() & set(required)),
         default=(",", 0, []),
     )
-    found = _positions(header, columns)
-    if missing := [name for name in required if name not in found]:
-        raise SkillbenchError(
-            f"{path} has no {' or '.join(map(repr, missing))} column. It needs {', '.join(required)}."
-        )
+    found = _columns_in(header, columns, required, str(path), "column")
     reader = _reader(text, delimiter, strict=True)
     ended_on = 0
     for number, row in enumerate(reader, 1):
@@ -84,8 +88,21 @@ def _reader(text: str, delimiter: str, *, strict: bool) -> Iterator[list[str]]:
     return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
+def folded(header: str) -> str:
+    return re.sub(r"[\W_]+", "_", header.casefold()).strip("_")
+
+
+def _columns_in(names: list[str], columns: Columns, required: Sequence[str], place: str, kind: str) -> dict[str, int]:
+    found, plain = _positions(names, columns), [folded(name) for name in names]
+    if missing := [name for name in required if name not in found]:
+        raise MissingColumnsError(place, kind, missing, names)
+    if twice := [names[at] for at in found.values() if plain.count(plain[at]) > 1]:
+        raise SkillbenchError(f"{place}: more than one {kind} is named '{twice[0]}'. Rename all but the one to read.")
+    return found
+
+
 def _positions(names: Sequence[str], columns: Columns) -> dict[str, int]:
-    plain = [re.sub(r"[\W_]+", "_", name.casefold()).strip("_") for name in names]
+    plain = [folded(name) for name in names]
     found = {}
     for column, spellings in columns.items():
         if spelled := [each for each in (column, *spellings) if each in plain]:
