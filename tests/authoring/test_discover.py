@@ -161,6 +161,15 @@ def test_from_a_skill_to_a_fresh_run(project, either):
     assert len(calls(either, "answer")) == 80 + 12  # the gate reused none of them
 
 
+def test_the_seed_only_splits_the_pairs(project, server):
+    project.skill()
+    project.write("skillbench.toml", "seed = 7")
+    script(server)
+    for seed in (0, -1):
+        assert discover(project, "--skip-judged", "--seed", seed).code == 0
+    assert [call.body.get("seed") for call in calls(server, "answer")] == [None] * 80
+
+
 def test_the_proposer_is_blind_and_never_sees_a_held_out_pair(project, server):
     write_pairs(project, rows())
     script(server, traits=[WARM])
@@ -357,6 +366,14 @@ def test_writing_by_number_keeps_a_link_its_permissions_and_the_expected_output(
     assert (untouched, edited[1]) == ([], MARIGOLD)
     assert edited[0]["text"].endswith("It names a flower.")
     assert (link.is_symlink(), target.stat().st_mode & 0o777) == (True, 0o640)
+
+
+def test_an_expected_output_of_several_sentences_is_still_judged_on_each(project):
+    project.skill(assertions=[], prompts=1, expected=["It names a flower.", "It is one line."])
+    write_pairs(project, rows())
+    assert project.cli("discover", "--pairs", "pairs.csv", "--write", "1").code == 0
+    first, second, added = project.read(EVALS)["evals"][0]["assertions"]
+    assert ("names a flower" in first["text"], "one line" in second["text"], added) == (True, True, MARIGOLD)
 
 
 def test_evals_that_are_only_prompts_get_their_first_assertions(project, server):

@@ -48,7 +48,7 @@ def test_a_new_skill_with_no_model_passes_validate(project, name):
     description = 'Notes: "short", and\non time # always'
     result = project.cli("init", name, "--description", description)
     assert (result.code, problems(project)) == (0, [])
-    assert "no traps were drafted" in result.said
+    assert "no traps are drafted" in result.said
     front_matter = (project.root / "skills" / name / "SKILL.md").read_text().split("---")[1]
     assert yaml.safe_load(front_matter) == {"name": name, "description": description.replace("\n", " ")}
 

@@ -91,8 +91,21 @@ class TestAblate:
             sum(call.system == FIVE.strip() for call in server.calls) == max(each["trials"] for each in sections) // 2
         )
         assert plan["least_calls"] <= result.json["calls"] == len(server.calls) <= plan["most_calls"] == 6 * 48
+        assert [each["section"] for each in plan["sections"]] == [each["section"] for each in sections]
         assert "Part 3 +100.0" in project.cli("ablate").said
         assert project.run().skill["arms"]["with_skill"]["cached"] == 0
+
+    def test_a_configured_batch_does_not_make_it_dearer(self, project, server):
+        project.skill(body=FIVE)
+        plain = project.cli("ablate", "--dry-run", "--json").json
+        project.write("skillbench.toml", "batch = true")
+        assert project.cli("ablate", "--dry-run", "--json").json == plain
+
+    @pytest.mark.parametrize("command", [["ablate"], ["run", "--baseline-only"], ["run", "--placebo"]])
+    def test_the_cap_holds(self, project, server, command):
+        project.skill(body=FIVE)
+        project.write("skillbench.toml", 'model = "openai/m"\nprices."openai/m" = {input = 10000, output = 0}')
+        assert (project.cli(*command, "--max-cost-usd", 4.5).code, len(server.calls)) == (3, 4)
 
     def test_a_wide_interval_is_unclear_and_never_useless(self, project, server):
         project.skill(body=FIVE)

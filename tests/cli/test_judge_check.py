@@ -3,7 +3,7 @@ import csv
 import pytest
 
 from tests.support.project import JUDGED
-from tests.support.server import error, helpful, honest, verdicts
+from tests.support.server import Say, error, helpful, honest, verdicts
 
 
 def test_a_good_judge_passes_the_controls(project, either):
@@ -60,3 +60,25 @@ def test_an_exported_sample_is_blind_and_measures_the_runs_own_grades(project, s
     assert project.cli("judge-check", "labels.csv", "--json").json["judges"][0]["kappa"] == 1
     assert server.calls == []
     assert "already exists" in project.cli("judge-check", "--export", "latest").err
+
+
+def test_an_agents_work_is_exported_as_the_judge_saw_it(project, server):
+    project.task(checks=[JUDGED])
+    agent = project.agent("open('flower.txt', 'w').write('marigold'); print('Done.')")
+    project.run("tasks", "--agent", agent, "--runs", 1)
+    assert project.cli("judge-check", "--export", "latest", "--out", "mine.jsonl").code == 0
+    row = project.read("mine.jsonl")
+    assert (row["answer"], "marigold" in row["answer"]) == (server.judge_calls[0].judged_answer, True)
+
+
+def test_a_judge_that_refuses_every_row_is_not_a_silent_pass(project, server):
+    project.write("mine.csv", f"answer,assertion,label\nmarigold,{JUDGED},pass")
+    server.judge = lambda call: Say("No.", "refusal")
+    result = project.cli("judge-check", "mine.csv")
+    assert (result.code, "left 1 claim ungraded: judge refused" in result.said) == (1, True)
+
+
+def test_the_cap_holds(project, server):
+    project.write("skillbench.toml", 'prices."openai/m" = {input = 10000, output = 0}')
+    result = project.cli("judge-check", "--judge-model", "openai/m", "--max-cost-usd", 2.5)
+    assert (result.code, len(server.calls)) == (3, 2)

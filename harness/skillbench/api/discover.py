@@ -4,19 +4,22 @@ import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from statistics import fmean
 
-from skillbench.api.sampling_pairs import Sample, sample_pairs, varied_tasks
+from skillbench.api.sampling_pairs import Sample, sample_pairs, sampling_calls, varied_tasks
 from skillbench.api.skill_folders import brief_of, one_skill
-from skillbench.api.workbench import Workbench, consultant_for, judges_at_hand
+from skillbench.api.workbench import Workbench, cast_of, consultant_for, judges_at_hand, outlay_of
 from skillbench.authoring.consulting import GO_ON
-from skillbench.authoring.discovery import Judges, discover
+from skillbench.authoring.discovery import Judges, discover, searching_calls
+from skillbench.authoring.outlay import Span
 from skillbench.core.errors import ExitCode, SkillbenchError, StorageError
 from skillbench.core.events import Watcher
 from skillbench.core.pairs import Discovery, Entry, Search, Written
 from skillbench.core.records import Stop
+from skillbench.core.report import Forecast
 from skillbench.core.settings import Settings
 from skillbench.core.suite import Task
-from skillbench.core.text import did_you_mean
+from skillbench.core.text import did_you_mean, rough_tokens
 from skillbench.load import is_shipped
 from skillbench.load.evals_editing import Edit, editable, tasks_of, with_assertions
 from skillbench.load.pairs import read_pairs, read_prompts
@@ -41,21 +44,15 @@ class Question:
 
 
 def search(question: Question, settings: Settings, cwd: Path, watcher: Watcher) -> Search:
-    """All that is wrong with the question is found before a call is paid for."""
-    _check_flags(question, settings)
-    needs_skill = question.path or question.skill or question.is_writing or not question.pairs_file
-    folder = one_skill(question.path, question.skill, cwd) if needs_skill else None
-    if folder and question.is_writing:
-        _check_writable(folder, question, cwd)
+    folder = _checked_folder(question, settings, cwd)
     if question.pairs_file:
         source, sample = shown(question.pairs_file), Sample(*read_pairs(question.pairs_file, question.columns))
         panel = judges_at_hand(settings)
         consultant = consultant_for(panel.judges, settings, watcher)
     else:
         assert folder is not None
-        (brief, overlay), given = brief_of(folder), _given_tasks(folder, question)
+        (brief, overlay), (given, wanted) = brief_of(folder), _given_tasks(folder, question)
         bench = Workbench.set_up(settings, cwd, watcher)
-        wanted = question.pairs_wanted or (len(given) if question.prompts_file else DEFAULT_PAIRS)
         tasks, notes = varied_tasks(bench, brief, given, wanted)
         sample = sample_pairs(bench, brief.name, overlay, tasks)
         sample = replace(sample, notes=[*notes, *sample.notes])
@@ -74,6 +71,20 @@ def search(question: Question, settings: Settings, cwd: Path, watcher: Watcher) 
     return Search(folder, source, question.pairs_file is None, judges, found, consultant.cost_usd)
 
 
+def search_outlay(question: Question, settings: Settings, cwd: Path) -> list[Forecast]:
+    folder = _checked_folder(question, settings, cwd)
+    if question.pairs_file:
+        pairs, notes = read_pairs(question.pairs_file, question.columns)
+        mean = round(fmean(rough_tokens(answer) for pair in pairs for answer in pair.answers if answer))
+        calls = searching_calls(judges_at_hand(settings), len(pairs), pairs[0].task, Span.exactly(mean))
+        return outlay_of(calls, settings, notes)
+    assert folder is not None
+    (brief, overlay), (given, wanted), cast = brief_of(folder), _given_tasks(folder, question), cast_of(settings)
+    task = next(iter(given), Task(prompt=brief.description))
+    searching = searching_calls(cast.panel, wanted, task, Span.of_reply(cast.max_tokens))
+    return outlay_of([*sampling_calls(cast, brief, overlay, given, wanted), *searching], settings, cast.notes)
+
+
 def write_chosen(done: Search, entries: Sequence[Entry], question: Question, settings: Settings) -> Written:
     assert done.folder is not None
     with locked(done.folder, settings.state_dir):
@@ -81,6 +92,16 @@ def write_chosen(done: Search, entries: Sequence[Entry], question: Question, set
         if edit.after != edit.before:
             _replace(edit)
     return edit.written
+
+
+def _checked_folder(question: Question, settings: Settings, cwd: Path) -> Path | None:
+    """All that is wrong with the question is found before a call is paid for."""
+    _check_flags(question, settings)
+    needs_skill = question.path or question.skill or question.is_writing or not question.pairs_file
+    folder = one_skill(question.path, question.skill, cwd) if needs_skill else None
+    if folder and question.is_writing:
+        _check_writable(folder, question, cwd)
+    return folder
 
 
 def _check_flags(question: Question, settings: Settings) -> None:
@@ -102,10 +123,12 @@ def _check_writable(folder: Path, question: Question, cwd: Path) -> None:
     editable(folder, question.eval_ids)
 
 
-def _given_tasks(folder: Path, question: Question) -> list[Task]:
+def _given_tasks(folder: Path, question: Question) -> tuple[list[Task], int]:
+    """Also returns the number of pairs to sample."""
     if question.prompts_file:
-        return read_prompts(question.prompts_file, question.columns.get("prompt"))
-    return tasks_of(folder) if evals_file(folder) else []
+        given = read_prompts(question.prompts_file, question.columns.get("prompt"))
+        return given, question.pairs_wanted or len(given)
+    return tasks_of(folder) if evals_file(folder) else [], question.pairs_wanted or DEFAULT_PAIRS
 
 
 def chosen_entries(found: Discovery, choices: Sequence[str]) -> list[Entry]:

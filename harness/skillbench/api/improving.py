@@ -5,6 +5,7 @@ from pathlib import Path
 
 from skillbench.analysis.answers import Ledger
 from skillbench.analysis.summary import summarize
+from skillbench.api.experiments import cache_for
 from skillbench.api.pipeline import for_authors, survey
 from skillbench.authoring.ablation import section_report
 from skillbench.authoring.baseline import baseline_report
@@ -13,8 +14,9 @@ from skillbench.core.errors import ExitCode, SkillbenchError, worst
 from skillbench.core.events import Watcher
 from skillbench.core.experiment import Experiment
 from skillbench.core.records import Records, total_cost
-from skillbench.core.report import Gap
+from skillbench.core.report import Gap, RunForecast
 from skillbench.core.settings import Settings
+from skillbench.engine.forecast import forecast
 from skillbench.load import find_skills
 from skillbench.load.sections import read_sections
 from skillbench.presets.variants import ablation_studies, baseline_study
@@ -46,6 +48,10 @@ def ablation_plan(gate: Experiment, cwd: Path) -> Experiment:
         raise SkillbenchError(f"{study.name} has no sections to compare. Divide its SKILL.md with headings.")
     studies = ablation_studies(study, [(each.title, each.without) for each in sections])
     return for_authors(gate.model_copy(update={"studies": tuple(studies), "notes": (*gate.notes, *study.notes)}))
+
+
+def ablation_forecast(experiment: Experiment, settings: Settings) -> RunForecast:
+    return forecast(experiment, cache_for(experiment, settings))
 
 
 def ablate(experiment: Experiment, settings: Settings, watcher: Watcher) -> tuple[list[SectionReport], Ending]:

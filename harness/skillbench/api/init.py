@@ -6,15 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skillbench.api.skill_folders import USUAL_PLACES, brief_of, folder_named
-from skillbench.api.workbench import Workbench, has_a_model
+from skillbench.api.workbench import Workbench, cast_of, drafter_of, has_a_model, outlay_of
 from skillbench.authoring.brief import Brief
 from skillbench.authoring.consulting import GO_ON, StoppedError
 from skillbench.authoring.starter import evals_text, skill_text
-from skillbench.authoring.traps import TRIES, as_cases, draft_traps, tried
+from skillbench.authoring.traps import TRIES, as_cases, draft_traps, trap_calls, tried
 from skillbench.core.errors import ExitCode, SkillbenchError, worst
 from skillbench.core.events import Watcher
 from skillbench.core.failures import Failure
 from skillbench.core.records import Finding
+from skillbench.core.report import Forecast
 from skillbench.core.settings import Settings
 from skillbench.core.text import count, encodable
 from skillbench.core.traps import Started, TriedTrap
@@ -44,21 +45,12 @@ class Wish:
 
 
 def start_skill(wish: Wish, settings: Settings, cwd: Path, watcher: Watcher) -> Started:
-    folder, description = _folder(wish.target, cwd), encodable(wish.description).strip()
-    is_new = skill_file(folder) is None
-    _check(folder, is_new, description)
-    brief = Brief(folder.name, description, "") if is_new else brief_of(folder)[0]
-    traps, notes, bench = list[TriedTrap](), list[str](), None
-    if wish.template_only:
-        pass
-    elif not has_a_model(settings):
-        notes.append("No API key is set and no --model is named, so no traps were drafted.")
-    elif is_new and not description:
-        notes.append("A new skill gives a model nothing to draft traps from, unless you give a --description.")
-    else:
+    folder, brief, is_new = _subject(wish, cwd)
+    traps, notes, bench = list[TriedTrap](), _why_no_drafts(wish, brief, settings), None
+    if not (notes or wish.template_only):
         bench = Workbench.set_up(settings, cwd, watcher)
         traps, notes = _tried_traps(bench, brief, wish.drafts)
-    files = {folder / SKILL_FILE: skill_text(folder.name, description)} if is_new else {}
+    files = {folder / SKILL_FILE: skill_text(folder.name, brief.description)} if is_new else {}
     files[folder / EVALS_FOLDER / EVALS_FILE] = evals_text(encodable(folder.name), traps)
     for path, text in files.items():
         _create(path, text)
@@ -72,6 +64,35 @@ def start_skill(wish: Wish, settings: Settings, cwd: Path, watcher: Watcher) -> 
         notes=tuple(notes),
         cost_usd=bench.consultant.cost_usd if bench else 0.0,
     )
+
+
+def start_outlay(wish: Wish, settings: Settings, cwd: Path) -> list[Forecast]:
+    folder, brief, is_new = _subject(wish, cwd)
+    files = [folder / SKILL_FILE] * is_new + [folder / EVALS_FOLDER / EVALS_FILE]
+    created = f"It would create {' and '.join(map(shown, files))}."
+    if (notes := _why_no_drafts(wish, brief, settings)) or wish.template_only:
+        return outlay_of([], settings, [*notes, created])
+    cast = cast_of(settings)
+    calls = trap_calls(drafter_of(cast), cast.model, cast.max_tokens, cast.panel, brief, wish.drafts)
+    return outlay_of(calls, settings, [created])
+
+
+def _subject(wish: Wish, cwd: Path) -> tuple[Path, Brief, bool]:
+    """The skill's folder, what is known of it, and whether it is new."""
+    folder, description = _folder(wish.target, cwd), encodable(wish.description).strip()
+    is_new = skill_file(folder) is None
+    _check(folder, is_new, description)
+    return folder, Brief(folder.name, description, "") if is_new else brief_of(folder)[0], is_new
+
+
+def _why_no_drafts(wish: Wish, brief: Brief, settings: Settings) -> list[str]:
+    if wish.template_only:
+        return []
+    if not has_a_model(settings):
+        return ["No API key is set and no --model is named, so no traps are drafted."]
+    if not (brief.description or brief.instructions):
+        return ["A new skill gives a model nothing to draft traps from, unless you give a --description."]
+    return []
 
 
 def _folder(target: str | None, cwd: Path) -> Path:
@@ -105,7 +126,7 @@ def _check(folder: Path, is_new: bool, description: str) -> None:
 
 
 def _tried_traps(bench: Workbench, brief: Brief, wanted: int) -> tuple[list[TriedTrap], list[str]]:
-    model, has_judge = bench.drafter, bool(bench.cast.panel.judges)
+    model, has_judge = drafter_of(bench.cast), bool(bench.cast.panel.judges)
     drafts, failures = bench.consultant.step(lambda step: draft_traps(step, model, brief, wanted, has_judge=has_judge))
     traps: list[TriedTrap] = []
     if drafts:

@@ -1,21 +1,25 @@
 """Answers with and without a skill, on varied prompts, for `discover`."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import cycle, islice
 
-from skillbench.api.workbench import Workbench
+from skillbench.api.workbench import Workbench, drafter_of
 from skillbench.authoring.brief import Brief
 from skillbench.authoring.consulting import OutageError
-from skillbench.authoring.prompt_drafts import draft_prompts
+from skillbench.authoring.outlay import Calls, Span
+from skillbench.authoring.prompt_drafts import draft_prompts, drafting_calls
+from skillbench.core.calls import Request
 from skillbench.core.errors import ExitCode, SkillbenchError, worst
 from skillbench.core.experiment import Slot
 from skillbench.core.failures import Failure
 from skillbench.core.pairs import Pair
+from skillbench.core.prompts import message_of
 from skillbench.core.records import Trial
 from skillbench.core.suite import Case, Overlay, Task
 from skillbench.core.text import count
+from skillbench.presets.models import Cast
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,7 @@ class Sample:
 
 def varied_tasks(bench: Workbench, brief: Brief, given: Sequence[Task], wanted: int) -> tuple[list[Task], list[str]]:
     """Those given, then drafted ones, then repeats if the drafts fall short. Also returns notes."""
-    tasks, model = list(given[:wanted]), bench.drafter
+    tasks, model = list(given[:wanted]), drafter_of(bench.cast)
     if len(tasks) == wanted:
         return tasks, []
     examples = [task.prompt for task in tasks]
@@ -66,6 +70,15 @@ def sample_pairs(bench: Workbench, name: str, overlay: Overlay, tasks: Sequence[
         for (role, failure), number in Counter((trial.slot.arm, trial.failure) for trial in failed).items()
     ]
     return Sample(pairs, notes, worst(trial.failure.policy.exit_code for trial in failed))
+
+
+def sampling_calls(cast: Cast, brief: Brief, overlay: Overlay, given: Sequence[Task], wanted: int) -> Iterator[Calls]:
+    tasks = given[:wanted]
+    if len(tasks) < wanted:
+        yield drafting_calls(drafter_of(cast), brief, [task.prompt for task in tasks], wanted - len(tasks))
+    for task in islice(cycle(tasks or [Task(prompt=brief.description)]), wanted):
+        for system in ("", overlay.text):
+            yield Calls("answers", cast.model, Span.exactly(1), Request(message_of(task), cast.max_tokens, system))
 
 
 def _whole(trial: Trial) -> str | None:

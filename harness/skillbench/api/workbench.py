@@ -1,6 +1,6 @@
 """The models, cache and budget that `discover` and `init` work with."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -8,9 +8,11 @@ from pathlib import Path
 from skillbench.api.experiments import check_access, new_experiment
 from skillbench.api.pipeline import survey
 from skillbench.authoring.consulting import Consultant
+from skillbench.authoring.outlay import Calls, priced
 from skillbench.core.events import Watcher
 from skillbench.core.experiment import Model, Panel, Rule, Study
 from skillbench.core.records import Records
+from skillbench.core.report import Forecast
 from skillbench.core.settings import Settings
 from skillbench.core.suite import Case, Overlay, Suite
 from skillbench.presets.models import Cast, cast_for, panel_for
@@ -18,6 +20,9 @@ from skillbench.prices import prices_of
 from skillbench.providers.catalog import SERVICES, variable
 from skillbench.store.cache import Cache
 from skillbench.store.runs import new_run_id
+
+# A shared seed would make the answers to a repeated prompt copies, and a batch's id would be lost with the folder.
+_PLAIN = {"agent": "chat", "seed": None, "batch": False}
 
 
 @dataclass(frozen=True)
@@ -29,16 +34,12 @@ class Workbench:
 
     @classmethod
     def set_up(cls, settings: Settings, cwd: Path, watcher: Watcher) -> "Workbench":
-        cast = cast_for(settings.model_copy(update={"agent": "chat"}))
+        settings = settings.model_copy(update=_PLAIN)
+        cast = cast_for(settings)
         consultant = consultant_for([cast.model, *cast.panel.judges], settings, watcher)
         for note in cast.notes:
             watcher.noted(note)
         return cls(cast, consultant, settings, cwd)
-
-    @property
-    def drafter(self) -> Model:
-        """The judge is usually the stronger model."""
-        return next(iter(self.cast.panel.judges), self.cast.model)
 
     def survey(self, name: str, cases: Sequence[Case], *, runs: int, overlay: Overlay | None = None) -> Records:
         """The baseline's answers, and with `overlay` the skill's too. Raises StoppedError."""
@@ -52,6 +53,23 @@ class Workbench:
         records = survey(experiment, self.settings, self.consultant.watcher)
         self.consultant.settle(records, experiment.run_id)
         return records
+
+
+def cast_of(settings: Settings) -> Cast:
+    """The one that a workbench would have. It needs no key."""
+    return cast_for(settings.model_copy(update=_PLAIN))
+
+
+def drafter_of(cast: Cast) -> Model:
+    """The judge is usually the stronger model."""
+    return next(iter(cast.panel.judges), cast.model)
+
+
+def outlay_of(calls: Iterable[Calls], settings: Settings, notes: Sequence[str] = ()) -> list[Forecast]:
+    planned = list(calls)
+    models = {each.model.full_name: each.model for each in planned}.values()
+    used = [f"The calls would go to {' and '.join(model.name for model in models)}."] if models else []
+    return priced(planned, prices_of(models, settings.prices), [*used, *notes])
 
 
 def consultant_for(models: Sequence[Model], settings: Settings, watcher: Watcher) -> Consultant:

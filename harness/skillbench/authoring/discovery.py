@@ -1,6 +1,6 @@
 """Finds assertions that tell a skill's answers from the baseline's: split, propose, short-list, confirm."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -9,13 +9,15 @@ from skillbench.authoring.confirming import confirm, fewest_to_hold_out
 from skillbench.authoring.consulting import GO_ON, Consultant, OutageError, Step, StoppedError
 from skillbench.authoring.judged import ONLY_MINED, graded_by_judge, judged_proposals
 from skillbench.authoring.mining import mine
+from skillbench.authoring.outlay import Calls, Span, grading_calls
+from skillbench.authoring.proposing import MOST_TRAITS, proposing_calls
 from skillbench.authoring.shortlist import LONGEST, short_list
-from skillbench.authoring.splitting import pairs_in_all, prompt_of, repeats_vary, split, without_copies
+from skillbench.authoring.splitting import PROPOSING_SHARE, pairs_in_all, prompt_of, repeats_vary, split, without_copies
 from skillbench.core.errors import ExitCode
 from skillbench.core.experiment import Panel
 from skillbench.core.pairs import Candidate, Discovery, Pair
 from skillbench.core.records import Stop
-from skillbench.core.suite import TextAssertion
+from skillbench.core.suite import Task, TextAssertion
 from skillbench.core.text import count
 
 T = TypeVar("T")
@@ -59,6 +61,13 @@ def discover(
         notes=tuple(search.notes),
         stop=search.stop or (None if any(each.kept for each in tested) else search.gap),
     )
+
+
+def searching_calls(panel: Panel, pairs: int, task: Task, answer_tokens: Span) -> Iterator[Calls]:
+    """Copies, lost answers and repeated prompts all change the split, so any number of pairs may be proposed from."""
+    if panel.judges and pairs > fewest_to_hold_out(1):
+        yield from proposing_calls(panel.judges[0], Span(0, round(PROPOSING_SHARE * pairs), pairs), answer_tokens)
+        yield from grading_calls(panel, 2 * pairs, MOST_TRAITS, task, answer_tokens)
 
 
 @dataclass

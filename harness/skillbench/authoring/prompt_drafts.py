@@ -9,6 +9,7 @@ from typing import Any
 
 from skillbench.authoring.brief import Brief, fenced
 from skillbench.authoring.consulting import Step, room_to_draft
+from skillbench.authoring.outlay import Calls, Span
 from skillbench.core.calls import Request
 from skillbench.core.experiment import Model
 from skillbench.core.records import Finding
@@ -80,6 +81,14 @@ async def draft_prompts(
                 break
     step.board.watcher.preparing(label, len(prompts), len(prompts))
     return prompts, cause
+
+
+def drafting_calls(model: Model, brief: Brief, examples: Sequence[str], wanted: int) -> Calls:
+    if model.provider == "local" and examples:
+        return Calls("drafts", model, Span.exactly(min(wanted, _MOST_IMITATIONS)), _imitation(examples, 0))
+    calls = math.ceil(wanted / _PER_CALL)
+    request = _request(brief, examples, 0, room_to_draft(model))
+    return Calls("drafts", model, Span(calls, calls, calls * _ROUNDS), request)
 
 
 def _request(brief: Brief, examples: Sequence[str], number: int, most_tokens: int) -> Request:

@@ -7,18 +7,19 @@ from typing import Any, NamedTuple
 
 from skillbench.authoring.brief import fenced
 from skillbench.authoring.consulting import Step, room_to_draft
+from skillbench.authoring.outlay import Calls, Span
 from skillbench.core.calls import Request
 from skillbench.core.experiment import Model
 from skillbench.core.pairs import Pair
 from skillbench.core.prompts import message_of
 from skillbench.core.records import Finding
-from skillbench.core.text import encodable, shorten
+from skillbench.core.text import encodable, rough_tokens, shorten
 from skillbench.graders.structured import ask_for_json, object_schema
 
 _PAIRS_PER_CALL = 6
 _MOST_CALLS = 6
 _DIFFERENCES_PER_CALL = 6
-_MOST_TRAITS = 6
+MOST_TRAITS = 6
 _LONGEST_CLAIM = 300
 _CHARACTERS = {"request": 600, "answer": 2400}
 
@@ -32,7 +33,7 @@ Reply with one JSON object and nothing else: {{"differences": ["...", "..."]}}""
 
 _MERGE = f"""\
 You merge notes on how two writers differ. The letters A and B were dealt anew for each note, so ignore who does what. \
-Combine notes that say the same, and keep at most {_MOST_TRAITS} traits, those noted most often first.
+Combine notes that say the same, and keep at most {MOST_TRAITS} traits, those noted most often first.
 
 Give each trait as two opposite statements about a single answer, "present" and "absent", so that exactly one is true \
 of any answer. Start each with "The answer". Each checks one thing that a reader could point to, makes sense for any \
@@ -56,7 +57,7 @@ async def propose(step: Step, model: Model, pairs: Sequence[Pair], seed: int) ->
     whole = [pair for pair in pairs if None not in pair.answers]
     rng, label = random.Random(seed), f"Comparing answers with {model.name}"
     rng.shuffle(whole)
-    calls = min(_MOST_CALLS, -(-len(whole) // _PAIRS_PER_CALL))
+    calls = _batches(len(whole))
     first_side, ask = rng.randrange(2), step.asking(model)
     # The sides take turns at being A, so that a taste for what comes first favours neither.
     requests = [_comparison(whole[at::calls][:_PAIRS_PER_CALL], (first_side + at) % 2, model) for at in range(calls)]
@@ -70,6 +71,20 @@ async def propose(step: Step, model: Model, pairs: Sequence[Pair], seed: int) ->
         traits, _ = await ask_for_json(ask, _request(_MERGE, text, _TRAITS, model), _traits)
     step.board.watcher.preparing(label, 1, 1)
     return ([], [*failures, traits]) if isinstance(traits, Finding) else (traits, failures)
+
+
+def proposing_calls(model: Model, pairs: Span, answer_tokens: Span) -> list[Calls]:
+    longest = rough_tokens("x" * _CHARACTERS["answer"])
+    quoted = Span(*(2 * _PAIRS_PER_CALL * min(tokens, longest) for tokens in answer_tokens))
+    notes = Span.exactly(_MOST_CALLS * _DIFFERENCES_PER_CALL * rough_tokens("x" * _LONGEST_CLAIM))
+    return [
+        Calls("proposals", model, Span(*map(_batches, pairs)), _request(_COMPARE, "", _DIFFERENCES, model), quoted),
+        Calls("proposals", model, Span.up_to(1), _request(_MERGE, "", _TRAITS, model), notes),
+    ]
+
+
+def _batches(pairs: int) -> int:
+    return min(_MOST_CALLS, -(-pairs // _PAIRS_PER_CALL))
 
 
 def _comparison(pairs: Sequence[Pair], side_a: int, model: Model) -> Request:
@@ -103,7 +118,7 @@ def _traits(document: dict[str, Any]) -> list[Trait]:
             raise ValueError("a trait lacked its 'present' or 'absent' statement")
         if present.strip() and absent.strip():
             traits.setdefault(_line(present).casefold(), Trait(_line(present), _line(absent)))
-    return list(traits.values())[:_MOST_TRAITS]
+    return list(traits.values())[:MOST_TRAITS]
 
 
 def _line(text: str) -> str:

@@ -2,15 +2,16 @@
 
 import asyncio
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 from skillbench.authoring.brief import Brief, fenced
 from skillbench.authoring.candidates import candidate_for, slug
 from skillbench.authoring.consulting import Step, room_to_draft
+from skillbench.authoring.outlay import Calls, Span, grading_calls
 from skillbench.core.calls import Request
-from skillbench.core.experiment import Model, Slot
+from skillbench.core.experiment import Model, Panel, Slot
 from skillbench.core.failures import Failure
 from skillbench.core.pairs import Candidate, Entry
 from skillbench.core.records import Finding, Records
@@ -53,8 +54,7 @@ async def draft_traps(
     step: Step, model: Model, brief: Brief, wanted: int, *, has_judge: bool
 ) -> tuple[list[Trap], list[Finding]]:
     """The usable drafts, and a finding for each call that failed."""
-    kinds = ["contains", "not-contains", *(["qualitative"] if has_judge else [])]
-    label = f"Drafting traps with {model.name}"
+    kinds, label = _kinds(has_judge), f"Drafting traps with {model.name}"
     step.board.watcher.preparing(label, 0, None)
     asked = (
         ask_for_json(step.asking(model, [at]), _request(brief, kinds, at, model), lambda reply: _read(reply, kinds))
@@ -68,6 +68,15 @@ async def draft_traps(
             if trap.checks and brief.is_usable(trap.prompt, (each.prompt for each in traps)):
                 traps.append(trap)
     return traps[:wanted], [each for each in replies if isinstance(each, Finding)]
+
+
+def trap_calls(
+    drafter: Model, baseline: Model, max_tokens: int, panel: Panel, brief: Brief, wanted: int
+) -> Iterator[Calls]:
+    request = _request(brief, _kinds(bool(panel.judges)), 0, drafter)
+    yield Calls("drafts", drafter, Span.exactly(math.ceil(wanted / _PER_CALL)), request)
+    yield Calls("answers", baseline, Span.up_to(wanted * TRIES), Request(brief.description, max_tokens))
+    yield from grading_calls(panel, wanted * TRIES, _MOST_CHECKS, Task(prompt=""), Span.of_reply(max_tokens))
 
 
 def as_cases(traps: Sequence[Trap]) -> list[Case]:
@@ -93,6 +102,10 @@ def tried(trap: Trap, position: int, records: Records) -> TriedTrap:
     if kept and guard and all(_is_negative(each.check) for each in kept):
         checks[checks.index(guard)] = replace(guard, kept=True, is_guard=True)
     return TriedTrap(trap, tuple(checks))
+
+
+def _kinds(has_judge: bool) -> list[str]:
+    return ["contains", "not-contains", *(["qualitative"] if has_judge else [])]
 
 
 def _is_negative(check: Candidate) -> bool:

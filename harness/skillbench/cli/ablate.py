@@ -5,7 +5,6 @@ from pathlib import Path
 from typer import Exit
 
 from skillbench.cli import options
-from skillbench.cli.endings import show_forecast
 from skillbench.cli.output import console, print_error, print_json
 
 
@@ -35,15 +34,23 @@ def ablate(
     from skillbench.api import improving
     from skillbench.api.planning import plan
     from skillbench.api.selection import Selection
-    from skillbench.render.improving import ablation_document, print_ablation
+    from skillbench.render.forecast import print_forecast
+    from skillbench.render.improving import ablation_document, ablation_forecast_document, print_ablation
     from skillbench.render.progress import ProgressDisplay
 
+    # It stores no run, so it could not come back for a batch.
+    settings = settings.model_copy(update={"batch": False, "placebo": False})
     display = ProgressDisplay(console(stderr=True), verbose=verbose)
     gate = plan(Selection(paths or (), skill or ()), settings, cwd, display)
     assert gate is not None  # only --changed-since can leave nothing
     experiment = improving.ablation_plan(gate, cwd)
     if dry_run:
-        raise Exit(show_forecast(experiment, settings, as_json))
+        expected = improving.ablation_forecast(experiment, settings)
+        if as_json:
+            print_json(ablation_forecast_document(gate.studies[0].name, expected))
+        else:
+            print_forecast(console(), expected)
+        return
     for note in experiment.notes:
         display.noted(note)
     with display:

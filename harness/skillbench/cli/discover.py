@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from skillbench.cli import options
+from skillbench.cli.outlay import show_outlay
 from skillbench.cli.output import console, print_error, print_json
 from skillbench.core.errors import ExitCode, SkillbenchError
 
@@ -48,23 +49,24 @@ def discover(
         list[str] | None, Option("--eval", metavar="ID", help="Add them to this eval, not to all. Can be repeated.")
     ] = None,
     model: options.Models = None,
-    max_tokens: Annotated[int | None, Option(metavar="N", help="Token cap for an answer.")] = None,
+    max_tokens: options.MaxTokens = None,
     judge_model: options.Judges = None,
     judge_votes: options.Votes = None,
-    no_judge_check: Annotated[bool | None, Option("--no-judge-check", help="Trust the judge without controls.")] = None,
+    no_judge_check: options.NoJudgeCheck = None,
     skip_judged: Annotated[bool | None, Option("--skip-judged", help="Mined candidates only.")] = None,
     concurrency: options.Concurrency = None,
     timeout: options.Timeout = None,
     retries: options.Retries = None,
     max_cost_usd: options.MaxCost = None,
     no_cache: options.NoCache = None,
+    dry_run: options.DryRun = False,
     reports_dir: options.UnusedReportsDir = None,
     verbose: options.Verbose = False,
     as_json: options.AsJson = False,
 ) -> None:
     """Find assertions that tell a skill's answers from the baseline's."""
-    settings = options.settings_from(locals())
-    from skillbench.api.discover import Question, search, write_chosen
+    settings = options.settings_from({**locals(), "seed": None})  # here it only splits the pairs
+    from skillbench.api.discover import Question, search, search_outlay, write_chosen
     from skillbench.render.discovery import discovery_document, print_discovery, print_remarks, print_written
     from skillbench.render.progress import ProgressDisplay
 
@@ -81,6 +83,9 @@ def discover(
         choices=choices,
         eval_ids=eval_ids or (),
     )
+    if dry_run:
+        show_outlay(search_outlay(question, settings, Path.cwd()), as_json)
+        return
     with ProgressDisplay(console(stderr=True)) as display:
         done = search(question, settings, Path.cwd(), display)
     if as_json:

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from skillbench.cli import options
+from skillbench.cli.outlay import show_outlay
 from skillbench.cli.output import console, print_json
 from skillbench.core.errors import SkillbenchError
 
@@ -23,29 +24,36 @@ def init(
         list[str] | None,
         Option(metavar="NAME", help="The baseline. Default: the cheapest model of the key that is set, or none."),
     ] = None,
-    max_tokens: Annotated[int | None, Option(metavar="N", help="Token cap for an answer.")] = None,
+    max_tokens: options.MaxTokens = None,
     judge_model: options.Judges = None,
-    no_judge_check: Annotated[bool | None, Option("--no-judge-check", help="Trust the judge without controls.")] = None,
+    judge_votes: options.Votes = None,
+    no_judge_check: options.NoJudgeCheck = None,
     skip_judged: Annotated[bool | None, Option("--skip-judged", help="Draft only checks that need no judge.")] = None,
     concurrency: options.Concurrency = None,
     timeout: options.Timeout = None,
     retries: options.Retries = None,
     max_cost_usd: options.MaxCost = None,
     no_cache: options.NoCache = None,
+    dry_run: options.DryRun = False,
     reports_dir: options.UnusedReportsDir = None,
+    verbose: options.Verbose = False,
     as_json: options.AsJson = False,
 ) -> None:
     """Start the evals of a skill, or a new skill."""
     settings = options.settings_from(locals())
-    from skillbench.api.init import Wish, start_skill
+    from skillbench.api.init import Wish, start_outlay, start_skill
     from skillbench.render.discovery import print_notes
     from skillbench.render.progress import ProgressDisplay
     from skillbench.render.starter import print_started, started_document
 
     if target and skill:
         raise SkillbenchError("Name the skill once: as the argument, or with --skill.")
-    with ProgressDisplay(console(stderr=True)) as display:
-        started = start_skill(Wish(target or skill, description, traps, template), settings, Path.cwd(), display)
+    wish = Wish(target or skill, description, traps, template)
+    if dry_run:
+        show_outlay(start_outlay(wish, settings, Path.cwd()), as_json)
+        return
+    with ProgressDisplay(console(stderr=True), verbose=verbose) as display:
+        started = start_skill(wish, settings, Path.cwd(), display)
     if as_json:
         print_notes(console(stderr=True), started.notes)
         print_json(started_document(started))

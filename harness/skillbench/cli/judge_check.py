@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from skillbench.cli import options
+from skillbench.cli.outlay import show_outlay
 from skillbench.cli.output import console, print_error, print_json
 from skillbench.core.errors import SkillbenchError
 
@@ -16,6 +17,10 @@ def judge_check(
         Argument(
             metavar="[FILE]", help="CSV or JSONL with prompt, answer, assertion and label. Default: the controls."
         ),
+    ] = None,
+    model: Annotated[
+        list[str] | None,
+        Option("--model", metavar="MODEL", help="With no --judge-model, test this model's usual judge."),
     ] = None,
     judge_model: options.Judges = None,
     judge_votes: options.Votes = None,
@@ -30,26 +35,32 @@ def judge_check(
     retries: options.Retries = None,
     max_cost_usd: options.MaxCost = None,
     no_cache: options.NoCache = None,
+    dry_run: options.DryRun = False,
     reports_dir: options.ReportsDir = None,
     verbose: options.Verbose = False,
     as_json: options.AsJson = False,
 ) -> None:
     """Test a judge on controls, or on your own labels."""
-    settings = options.settings_from(locals())
-    from skillbench.api.judge_check import check_judges, export_sample
+    settings = options.settings_from({**locals(), "seed": None})  # here it only chooses rows
+    from skillbench.api.judge_check import check_judges, check_outlay, export_sample
     from skillbench.core.base import FORMAT
     from skillbench.render.agreement import check_document, print_check
     from skillbench.render.progress import ProgressDisplay
     from skillbench.render.terminal import plain
 
+    if export is not None and labels is not None:
+        raise SkillbenchError("--export writes a new file, named by --out. It does not take a file of labels.")
+    if dry_run:
+        if export is not None:
+            raise SkillbenchError("--export calls no model, so it has no --dry-run.")
+        show_outlay(check_outlay(labels, settings), as_json)
+        return
     if export is not None:
-        if labels is not None:
-            raise SkillbenchError("--export writes a new file, named by --out. It does not take a file of labels.")
         rows = export_sample(export, out, sample, seed, settings)
         next_step = f"Write pass or fail in its label column, then run: skillbench judge-check {out}"
         console(stderr=as_json).print(plain(f"Wrote {rows} rows to {out}. {next_step}"), soft_wrap=True)
         if as_json:
-            print_json({"format": FORMAT, "file": str(out), "rows": rows})
+            print_json({"format": FORMAT, "exit_code": 0, "file": str(out), "rows": rows, "errors": []})
         return
 
     with ProgressDisplay(console(stderr=True)) as display:

@@ -96,7 +96,8 @@ def with_assertions(folder: Path, entries: Sequence[Entry], eval_ids: Collection
             names.unique(each.id)
         new = [{**entry, "id": names.unique(str(entry["id"]))} for entry in new]
         if target.expectations.fallback_key:  # it is judged only for want of assertions, so that would now end
-            new.insert(0, {"id": case.assertions[0].id, "type": "qualitative", "text": case.assertions[0].text})
+            made = [each for each in case.assertions if each.id.startswith("expected-output")]
+            new[:0] = [{"id": each.id, "type": "qualitative", "text": each.text} for each in made]
             spelled_out.append(case.id)
         dialect.add(editor, target, new)
     after = editor.edited.encode(encoding)

@@ -45,7 +45,9 @@ def print_check(console: Console, check: JudgeCheck, *, verbose: bool) -> None:
         for item, grade in result.mistakes if verbose else result.mistakes[:_MISTAKES_SHOWN]:
             wrongly = "Wrongly passed" if grade.passed else "Wrongly failed"
             console.print(plain(f"{wrongly} {item.claim.id}: {shorten(item.claim.text, 200)}"))
-            console.print(plain(f"  {shorten(grade.reason, 200)}", "dim"))
+            console.print(
+                plain(f"  Answer: {shorten(item.answer, 200)}\n  Judge:  {shorten(grade.reason, 200)}", "dim")
+            )
         if not verbose and len(result.mistakes) > _MISTAKES_SHOWN:
             console.print(f"and {len(result.mistakes) - _MISTAKES_SHOWN} more (--verbose)", style="dim")
         if result.ungraded:
@@ -90,7 +92,13 @@ def _judge(result: Agreement) -> Document:
         **rate("false_pass_rate", result.false_pass),
         **rate("false_fail_rate", result.false_fail),
         "mistakes": [
-            {"id": item.claim.id, "assertion": item.claim.text, "label": item.label, "reason": grade.reason}
+            {
+                "id": item.claim.id,
+                "answer": item.answer,
+                "assertion": item.claim.text,
+                "label": item.label,
+                "reason": grade.reason,
+            }
             for item, grade in result.mistakes
         ],
     }

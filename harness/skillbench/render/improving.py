@@ -8,9 +8,10 @@ from rich.text import Text
 
 from skillbench.core.authoring import BaselineReport, Ending, SectionReport
 from skillbench.core.base import FORMAT
+from skillbench.core.report import RunForecast
 from skillbench.core.text import count, shorten
 from skillbench.render import figures
-from skillbench.render.documents import Document
+from skillbench.render.documents import Document, forecast_document
 from skillbench.render.terminal import grid, labelled, plain, spending
 
 _STYLES = {"matters": "green", "traps the baseline": "green", "hurts": "red", "already passed": "yellow"}
@@ -37,6 +38,13 @@ def ablation_document(skill_name: str, sections: Sequence[SectionReport], ending
         for each in sections
     ]
     return _document(ending, skill_name=skill_name, sections=described)
+
+
+def ablation_forecast_document(skill_name: str, forecast: RunForecast) -> Document:
+    """Each study of an ablation is a section."""
+    document = forecast_document(forecast)
+    sections = [{"section": each.pop("skill_name"), **each} for each in document.pop("skills")]
+    return {**document, "skill_name": skill_name, "sections": sections}
 
 
 def print_baseline(console: Console, reports: Sequence[BaselineReport], ending: Ending) -> None:
@@ -107,6 +115,8 @@ def _document(ending: Ending, **findings: object) -> Document:
 def _baseline(report: BaselineReport) -> Document:
     return {
         "skill_name": report.study.name,
+        "skill_path": report.study.path,
+        "model": report.study.arms[0].model.name,
         # The fields of a full run are all here, so that a script cannot take this for a pass.
         **dict.fromkeys(("verdict", "band", "pass_rate", "delta", "interval")),
         "publish": False,

@@ -1,5 +1,7 @@
 """What `init` did, for a person and as JSON."""
 
+import shlex
+
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -26,6 +28,8 @@ def started_document(started: Started) -> dict[str, object]:
         ],
         "cost_usd": started.cost_usd,
         "notes": list(started.notes),
+        "errors": [],
+        "exit_code": 0,
     }
 
 
@@ -65,12 +69,13 @@ def _table(started: Started) -> Table:
 
 
 def _next_steps(started: Started) -> list[str]:
+    place = shlex.quote(started.place)
     steps = ["Write the instructions in SKILL.md."] if started.is_new_skill else []
     if started.is_template:
         steps += [
             "Replace each TODO in evals.json.",
-            f"See what the model already passes without the skill: skillbench run {started.place} --baseline-only",
+            f"See what the model already passes without the skill: skillbench run {place} --baseline-only",
         ]
     else:
         steps.append("Read evals.json. A model drafted it, and the baseline also fails an assertion that is wrong.")
-    return [*steps, f"Get a verdict: skillbench run {started.place}"]
+    return [*steps, f"Get a verdict: skillbench run {place}"]
