@@ -9,7 +9,7 @@ import pytest
 
 from skillbench.load import find_skills, read_and_lint, read_skill
 from skillbench.load.skill_files import skill_files
-from skillbench.load.trigger_cases import read_trigger_cases
+from skillbench.load.trigger_cases import read_triggers
 
 CORPUS = Path(__file__).resolve().parents[3] / "shared/corpus"
 if not CORPUS.is_dir():
@@ -37,7 +37,9 @@ def test_a_skill_is_read_as_the_manifest_says(row):
     if not skill.errors:
         assert skill.suite.cases
         assert all(any(each.kind != "agent" for each in case.assertions) for case in skill.suite.cases)
-        assert read_trigger_cases(skill.folder)
+        triggers = read_triggers(skill.folder)
+        assert triggers.cases
+        assert all(problem.level != "error" for problem in triggers.problems)
         assert [file.name for file in skill_files(skill.folder)] == ["SKILL.md"]
     if negative := re.search(r"negative-trigger-evals=(\d+)", row["notes"]):
         assert any(re.match(rf"{negative[1]} evals? left out .* must not trigger", note) for note in skill.suite.notes)

@@ -8,11 +8,12 @@ from skillbench.load import dialects
 from skillbench.load.node import Node, fold, spellings
 
 _LISTS = spellings("assertions expectations expected_behavior")
+_VERB = re.compile("trigger|activate|invoke|fire|load")
 _WHO = r"(?:(?:the|this) )?(?:/?(?P<%s>[\w:-]+) )??(?:skill )?"
 # The clause must end there: "Does not trigger a rebuild" is about the answer.
 _DENIAL = re.compile(
     rf"{_WHO % 'subject'}(?:should|must|does|did|is|was|do)(?: not|n['’]t) (?:be |auto-)?"
-    rf"(?P<verb>trigger|activate|invoke|fire|load)(?:e?d)? {_WHO % 'object'}(?:$|(?:and|because|since|for|here) )"
+    rf"(?P<verb>{_VERB.pattern})(?:e?d)? {_WHO % 'object'}(?:$|(?:and|because|since|for|here) )"
 )
 _END_OF_SENTENCE = re.compile(r"\.(?!\w)|\n")
 _END_OF_CLAUSE = re.compile(r"[;(—–]|: | - ")
@@ -39,6 +40,8 @@ def _openings(entry: Node) -> list[Node]:
 def _denies(text: str, names: set[str]) -> bool:
     """Whether a clause of the first sentence says so."""
     opening = text[:_OPENING].lower().replace("`", "")
+    if not _VERB.search(opening):  # by far the commonest case
+        return False
     clauses = _END_OF_CLAUSE.split(_END_OF_SENTENCE.split(opening, 1)[0])
     matches = (_DENIAL.match(clause.partition(",")[0].strip() + " ") for clause in clauses)
     return any(_is_about_the_skill(match, names) for match in matches if match)
