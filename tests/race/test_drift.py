@@ -48,7 +48,7 @@ def test_a_fall_is_drift_and_a_summary_alone_is_enough(project, server, saved):
     again = project.cli("resume")
     assert again.code == 1
     assert f"DRIFT since run {saved}. The average score of {A} fell from 3.00 to 1.50 points." in again.said
-    assert "s2 3.00 to 0.00" in again.said
+    assert "s2 beyond noise 3.00 0.00 120 120 (+0%)" in again.said
     assert "<failure" in Path("reports", result.json["run_id"], "junit.xml").read_text()
 
 
@@ -102,6 +102,7 @@ def test_only_unchanged_scenarios_are_compared_and_the_rest_are_named(project, s
     result = check(project, "--max-tokens", 99)
     drift = result.json["drift"]
     assert (result.code, drift["arms"][0]["compared"]) == (0, 2)
+    assert "on the 2 of 4 scenarios that could be compared." in project.cli("resume").said
     assert drift["scenarios"] == {"changed": ["s2"], "added": ["s5"], "removed": ["s4"]}
     assert f"The max_tokens of {A} differs: it was 16000, and is now 99." in drift["notes"]
 

@@ -198,6 +198,17 @@ def test_no_model_is_the_cheapest_beside_one_with_no_price(project, server):
     assert "cheapest" in race(project, "quiz.yaml", "--runs", 1).out
 
 
+def test_a_model_that_earned_nothing_is_not_praised_for_thrift(project, server):
+    configure(project, alpha=10, beta=1)
+    server.answer = by_model(alpha="marigold", beta="rose")
+    assert arms(race(project, scenarios(project), "--runs", 1))[B]["strengths"] == []
+
+
+def test_a_tie_at_full_marks_calls_for_harder_work_and_not_for_more_runs(project, server):
+    server.answer = lambda call: "marigold"
+    assert race(project, scenarios(project)).json["summary"].endswith("it would take harder work to part them.")
+
+
 def test_each_repeat_has_its_own_seed_and_anthropic_is_said_to_take_none(project, server, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
     result = race(project, scenarios(project, 1), "--runs", 3, "--seed", 7, models=(A, "anthropic/beta"))

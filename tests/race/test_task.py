@@ -46,7 +46,7 @@ def test_each_result_is_scored_alone_and_blind_with_its_tests_outcome(project, t
     assert (ours["usage"]["input_tokens"], [each["prompt_tokens"] for each in ours["usage"]["raw"]]) == (300, [100] * 3)
     assert "a + b" in Path(ours["workspace"], "add.py").read_text()
     assert "a - b" in Path(theirs["workspace"], "add.py").read_text()
-    assert "its own tests failed in 1 of 1 trial" in theirs["weaknesses"]
+    assert "its own tests failed" in theirs["weaknesses"]
     assert (result.json["categories"], result.json["tags"]) == (["coding"], ["some words."])
     assert result.json["winners"] == {
         "performance": {"arm": A, "clear": False},

@@ -102,7 +102,11 @@ def race_of(experiment: Experiment, records: Records) -> Race:
         cost_usd=total_cost(Charge(usage=None, cost_usd=cost) for cost in costs),
     )
     judged = {each.name: each.judged for each in entrants if terms.is_one_task}
-    traits = traits_of([each.score for each in entrants], cases, judged)
+    traits = tuple(  # it is no virtue to be quick or cheap at earning nothing
+        each
+        for each in traits_of([each.score for each in entrants], cases, judged)
+        if ranking.performance.get(each.arm) or not each.is_strength
+    )
     intervals = {
         arm: performance_interval(field[arm], tops, performance)
         for arm, performance in ranking.performance.items()

@@ -41,9 +41,11 @@ def _substitution(ours: StudyReport, theirs: StudyReport, alpha: float) -> Subst
     name, other = ours.study.variant, theirs.study.arm("baseline").model.name
     within = f" (to within {100 * margin:g} points)" * (finding == "matches")
     price = f", at {cost / other_cost:.0%} of the cost" if cost is not None and other_cost else ""
+    rates = (found.pass_rate, found.baseline_pass_rate)
+    passed = "" if None in rates else "They pass {:.0%} and {:.0%}. ".format(*rates)
     sentence = (
-        f"{name} with {ours.study.name} {_VERBS[finding]} {other} without it{within}: "
-        f"the difference lies between {100 * low:+.1f} and {100 * high:+.1f} points{price}."
+        f"{name} with {ours.study.name} {_VERBS[finding]} {other} without it{within}{price}. "
+        f"{passed}The difference lies between {100 * low:+.1f} and {100 * high:+.1f} points."
     ) + " A larger --runs would narrow it." * (finding == "unclear")
     return Substitution(ours.study.name, name, other, found, finding, cost, other_cost, sentence)
 

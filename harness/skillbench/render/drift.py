@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from skillbench.analysis.drift import ArmDrift, Drift, Move, Shift
+from skillbench.analysis.drift import ArmDrift, Drift, Move
 from skillbench.core.race import RaceSettings
 from skillbench.core.text import shorten
 from skillbench.render import figures
@@ -11,6 +11,7 @@ from skillbench.render.presentation import Block, Remark, Section, Table
 
 _MOVES_SHOWN = 12
 _NAMES_SHOWN = 300  # characters
+_FIGURES = (">Points before", ">Points now", ">Tokens before", ">Tokens now")
 
 
 def drift_headline(drift: Drift, run_id: str) -> str:
@@ -21,18 +22,17 @@ def drift_headline(drift: Drift, run_id: str) -> str:
     said = " ".join(_sentences(drift, drift.status))
     if drift.status == "drifted":
         return f"DRIFT since run {drift.against}. {said}"
+    compared, cases = min(each.compared for each in drift.arms), len(drift.arms[0].fresh.cases)
+    scope = f", on the {compared:,} of {cases:,} scenarios that could be compared" * (compared < cases)
     if drift.status == "unclear":
-        return f"No clear drift since run {drift.against}. {said} More --runs, in both races, would tell."
-    return f"No drift since run {drift.against}."
+        return f"No clear drift since run {drift.against}{scope}. {said} More --runs, in both races, would tell."
+    return f"No drift since run {drift.against}{scope}."
 
 
 def drift_section(drift: Drift, terms: RaceSettings, names: Mapping[str, str]) -> Section:
     overview = Table(
-        ("Model", ">Scenarios", ">Points", ">Tokens", "Result"),
-        tuple(
-            (names[each.fresh.name], str(each.compared), _points(each.score), _tokens(each.tokens), each.status)
-            for each in drift.arms
-        ),
+        ("Model", "Result", *_FIGURES),
+        tuple((names[each.fresh.name], each.status, *_figures(each)) for each in drift.arms),
     )
     rule = (
         f"Drift is a fall of more than {terms.max_score_drop:g} points before the latency penalty, or a rise in "
@@ -88,14 +88,9 @@ def _moves(arm: ArmDrift) -> Iterator[Block]:
     more = f", the worst {_MOVES_SHOWN} of {len(moved)}" * (len(moved) > _MOVES_SHOWN)
     yield f"Scenarios that moved for {arm.fresh.name}{more}:"
     yield Table(
-        ("Scenario", ">Points", ">Tokens", "On its own"),
+        ("Scenario", "On its own", *_FIGURES),
         tuple(
-            (
-                shorten(str(each.case_id), 60),
-                _points(each.score),
-                _tokens(each.tokens),
-                "beyond noise" if each.is_clear else "within noise",
-            )
+            (shorten(str(each.case_id), 60), "beyond noise" if each.is_clear else "may be noise", *_figures(each))
             for each in moved[:_MOVES_SHOWN]
         ),
     )
@@ -130,11 +125,8 @@ def _some(names: Sequence[str]) -> str:
     return shorten(", ".join(names), _NAMES_SHOWN)
 
 
-def _points(shift: Shift | None) -> str:
-    return f"{shift.before:.2f} to {shift.now:.2f}" if shift else "-"
-
-
-def _tokens(shift: Shift | None) -> str:
-    if shift is None:
-        return "-"
-    return f"{figures.tokens(shift.before)} to {figures.tokens(shift.now)} ({shift.relative_change:+.0%})"
+def _figures(found: ArmDrift | Move) -> Iterator[str]:
+    score, tokens = found.score, found.tokens
+    yield from (f"{score.before:.2f}", f"{score.now:.2f}") if score else ("-", "-")
+    yield figures.tokens(tokens.before) if tokens else "-"
+    yield f"{figures.tokens(tokens.now)} ({tokens.relative_change:+.0%})" if tokens else "-"

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 from typing import Literal
 
 from skillbench.analysis.points import OWN_DOING
 from skillbench.analysis.race import Entrant, Race
 from skillbench.core.failures import Failure
 from skillbench.core.race import DIMENSIONS, TOP_SCORE
+from skillbench.core.scorecard import Scorecard
 from skillbench.core.text import count, shorten
 from skillbench.render import figures
 from skillbench.render import race_wording as wording
@@ -32,21 +34,30 @@ def race_presentation(race: Race, folder: Path) -> Presentation:
     sections = (
         *([drift_section(drift, race.terms.settings, names)] if drift else []),
         Section("Scorecard" if drift else "", (*_lead_in(race), *_tables(race), *_plots(race))),
-        *([] if is_one_task else [_by_scenario(race)]),
-        *(Section(each.name, blocks) for each in race.in_order if (blocks := tuple(_profile(race, each, folder)))),
+        *(
+            [Section(each.name, tuple(_profile(race, each, folder))) for each in race.in_order]
+            if is_one_task
+            else [_traits(race), _by_scenario(race)]
+        ),
         Section("Notes", tuple(_notes(race, folder))),
     )
+    subject = shorten(study.suite.cases[0].task.prompt, 100) if is_one_task else study.name
     return Presentation(
-        title=f"Race: {shorten(study.suite.cases[0].task.prompt, 100) if is_one_task else study.name}",
+        title=f"{'Drift check' if drift else 'Race'}: {subject}",
         headline=headline,
         sections=tuple(each for each in sections if each.blocks),
         document=race_document(race, folder),
-        standings=race.standings,
+        standings=replace(race.standings, scorecards=(_in_order(race),)),
         exit_code=race.exit_code,
         tone=_TONES.get(drift.status, "neutral") if drift else "neutral",
         gate_failure=headline if drift and drift.status == "drifted" else "",
         files={"scorecard.csv": scorecard_csv(race)},
     )
+
+
+def _in_order(race: Race) -> Scorecard:
+    """So that every table, plot and grid has the models in the same order."""
+    return replace(race.card, arms=tuple(each.score for each in race.in_order))
 
 
 def _lead_in(race: Race) -> Iterator[Block]:
@@ -62,7 +73,7 @@ def _tables(race: Race) -> Iterator[Table]:
     value = ">Value (tokens)" if race.ranking.basis == "tokens" else ">Value"
     scores, effort = _task_columns() if race.terms.is_one_task else _suite_columns(race)
     scores[value] = lambda each: number(race.ranking.value.get(each.name))
-    effort |= {">Tokens": lambda each: figures.tokens(each.score.mean_tokens), ">Total cost": _cost}
+    effort |= {">Tokens each": lambda each: figures.tokens(each.score.mean_tokens), ">Total cost": _cost}
     names = wording.short_names(race)
     for columns in (scores, effort):
         rows = tuple((names[each.name], *(cell(each) for cell in columns.values())) for each in race.in_order)
@@ -89,8 +100,8 @@ def _suite_columns(race: Race) -> tuple[Columns, Columns]:
         ">With latency": lambda each: number(each.points_after_latency, 2),
     }
     effort: Columns = {
-        ">Median": lambda each: figures.seconds(each.score.median_ms),
-        ">p95": lambda each: figures.seconds(each.score.p95_ms),
+        ">Median time": lambda each: figures.seconds(each.score.median_ms),
+        ">p95 time": lambda each: figures.seconds(each.score.p95_ms),
     }
     if any(each.score.tool_calls for each in race.entrants):
         effort[">Tool errors"] = lambda each: f"{each.score.tool_errors:,} of {each.score.tool_calls:,}"
@@ -115,11 +126,12 @@ def _plots(race: Race) -> Iterator[Block]:
         )
         for each in race.in_order
     )
-    across = "Cost of one trial, in dollars" if is_by_cost else "Tokens in one trial, as a proxy for cost"
-    up = f"Performance, out of {TOP_SCORE}" + ", with 95% intervals" * bool(race.intervals)
+    across = "Dollars a trial" if is_by_cost else "Tokens a trial, as a proxy for cost"
+    meaning = "" if race.terms.is_one_task else " (the share of the possible points)"
+    up = f"Performance out of {TOP_SCORE}{meaning}" + ", with 95% intervals" * bool(race.intervals)
     yield Scatter(across, up, marks, (0, TOP_SCORE))
     if not race.terms.is_one_task:
-        yield success_plot(race.card)
+        yield success_plot(_in_order(race))
 
 
 def _by_scenario(race: Race) -> Section:
@@ -139,12 +151,17 @@ def _by_scenario(race: Race) -> Section:
     return Section("Passes by scenario", (key, table) if key else (table,), is_detail, is_by_case=True)
 
 
+def _traits(race: Race) -> Section:
+    names = wording.short_names(race)
+    found = {each.name: (wording.strengths(race, each), wording.weaknesses(race, each)) for each in race.in_order}
+    rows = tuple((names[arm], *map("; ".join, both)) for arm, both in found.items() if any(both))
+    return Section("Strengths and weaknesses", (Table(("Model", "Strengths", "Weaknesses"), rows),) if rows else ())
+
+
 def _profile(race: Race, entrant: Entrant, folder: Path) -> Iterator[Remark]:
     for label, found in (("Strengths", wording.strengths), ("Weaknesses", wording.weaknesses)):
         if phrases := found(race, entrant):
             yield Remark(label, "; ".join(phrases))
-    if not race.terms.is_one_task:
-        return
     reasons = justifications_of(race, entrant)
     yield from (Remark(name.capitalize(), reason) for name in DIMENSIONS if (reason := reasons[name]))
     trials = (each.trial for each in entrant.answers)
@@ -162,10 +179,14 @@ def _notes(race: Race, folder: Path) -> Iterator[Remark]:
     for failure in dict.fromkeys(gap.failure for gap in own):
         hint = " If the cap was too tight, raise --max-tokens." * (failure is Failure.CUT_OFF)
         yield Remark("Note", f'What could not be graded for "{failure.policy.label}" counts as not passed.{hint}')
-    if len(race.ranking.value) > 1 and not race.ranking.is_all_free:
-        unit = race.ranking.basis
-        what = "Performance" if race.terms.is_one_task else "The share of the possible points,"
-        yield Remark("Value", f"{what} out of {TOP_SCORE}, times the square root of least {unit} over own {unit}.")
+    if not race.terms.is_one_task:
+        yield Remark("Points", _about_points(race))
+    if race.ranking.best_value and len(race.ranking.value) > 1 and not race.ranking.is_all_free:
+        what, unit = "Performance" if race.terms.is_one_task else "The share of the possible points", race.ranking.basis
+        how = (
+            f"marked down for {unit}: four times the {'fewest tokens' if unit == 'tokens' else 'least cost'} halves it"
+        )
+        yield Remark("Value", f"{what}, out of {TOP_SCORE}, {how}.")
     if race.terms.is_one_task:
         if race.runs > 1:
             means = f"Scores and tokens are means of {race.runs} runs, time the median, and the rest totals."
@@ -176,12 +197,20 @@ def _notes(race: Race, folder: Path) -> Iterator[Remark]:
         yield Remark("Workspaces", str(folder / "workspaces"))
 
 
+def _about_points(race: Race) -> str:
+    cases, rules = race.card.study.suite.cases, race.terms.settings
+    return (
+        f"A pass earns the scenario's weight, less {rules.budget_penalty:g} if over budget and "
+        f"{rules.tool_error_penalty:g} for each invalid tool call. The best mean possible is "
+        f"{fmean(case.weight for case in cases):.2f}. Winners and drift go by these points. The next column also takes "
+        f"off {rules.latency_penalty:g} for each {rules.latency_step_ms:,} ms over {rules.latency_allowed_ms:,} ms."
+    )
+
+
 def _suite_notes(race: Race) -> Iterator[str]:
     cases = race.card.study.suite.cases
-    yield (
-        f"{count(len(cases), 'scenario')}, {count(race.runs, 'run')} each. Winners and drift go by Points, "
-        "which are before the latency penalty. Passed is weighted by importance, and Tokens is the mean of a trial."
-    )
+    weighted = " Pass rates count each by its weight." * (len({case.weight for case in cases}) > 1)
+    yield f"{count(len(cases), 'scenario')}, {count(race.runs, 'run')} each.{weighted}"
     if cached := sum(each.score.cached for each in race.entrants):
         yield f"{count(cached, 'answer')} came from the cache, timed when first given. --no-cache samples afresh."
     unpriced = [each.name for each in race.entrants if each.score.cost_usd is None and each.points is not None]

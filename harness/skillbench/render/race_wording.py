@@ -7,7 +7,7 @@ from skillbench.analysis.race import Entrant, Race
 from skillbench.analysis.traits import Trait
 from skillbench.analysis.winners import Winner
 from skillbench.core.failures import Failure
-from skillbench.core.race import TESTS
+from skillbench.core.race import TESTS, TOP_SCORE
 from skillbench.core.report import Answer
 from skillbench.core.text import count
 from skillbench.render import figures
@@ -75,6 +75,8 @@ def advice(race: Race) -> str:
         return "Some results are missing or may be faults, and they count against the leader's claim."
     is_single = race.runs == 1 and len(race.card.cases) == 1
     why = "With one run a model, no lead can be told from luck. " if is_single else ""
+    if best.tied_with and not is_single and race.ranking.performance[best.arm] == TOP_SCORE:
+        return "They have full marks, so it would take harder work to part them."
     if best.runs_to_settle:
         return f"{why}If the results held, --runs {best.runs_to_settle} would make the performance lead clear."
     return why + (
@@ -148,19 +150,21 @@ def _trait(trait: Trait) -> str:
     if trait.kind in ("success", "area"):
         return f"{end} {f'on {trait.subject}' if trait.subject else 'pass rate'} ({figures.percent(trait.figure)})"
     spell = {"time": figures.seconds, "cost": figures.dollars, "tokens": figures.tokens}[trait.kind]
-    return f"{_AMOUNTS[trait.kind][not trait.is_strength]} ({spell(trait.figure)})"
+    return f"{_AMOUNTS[trait.kind][not trait.is_strength]} ({spell(trait.figure)}{' in all' * (trait.kind == 'cost')})"
 
 
 def _mishaps(race: Race, entrant: Entrant) -> Iterator[str]:
-    trials = count(len(entrant.answers), "trial")
+    def how_often(times: int) -> str:
+        return f" in {times:,} of {len(entrant.answers):,} trials" * (len(entrant.answers) > 1)
+
     failures = Counter(each.trial.failure for each in entrant.answers)
     for failure, times in failures.most_common():
         if failure is not Failure.NONE and failure.policy.keep:
-            yield f"{failure.policy.label} in {times} of {trials}"
+            yield f"{failure.policy.label}{how_often(times)}"
     grades = [grade for each in entrant.answers for grade in each.grades if race.terms.is_one_task]
     if failing := sum(grade.assertion_id == TESTS and grade.passed is False for grade in grades):
-        yield f"its own tests failed in {failing} of {trials}"
+        yield f"its own tests failed{how_often(failing)}"
     if errors := sum(sample.tool_errors for case in entrant.samples.cases for sample in case.samples):
         yield count(errors, "invalid tool call")
     if entrant.over_budget:
-        yield f"over budget in {entrant.over_budget} of {trials}"
+        yield f"over budget{how_often(entrant.over_budget)}"

@@ -6,12 +6,13 @@ from playwright.sync_api import expect
 from skillbench.core.experiment import Slot
 from skillbench.core.failures import Failure
 from skillbench.core.work import Change, Step, Transcript, Work
-from skillbench.render.presentation import Mark, Ranges, Remark, Scatter
+from skillbench.render.presentation import Mark, Ranges, Remark, Scatter, Table
 from skillbench.render.reports import allowance, case_grid
 from skillbench.render.safe import without_controls
+from tests.race.support import A, B, by_model, configure, flags, scenarios
 from tests.render.reports.agent_samples import accuracy, hostile_race, saved, with_blocks
 from tests.render.reports.chromium import PHONE, TAGS
-from tests.render.reports.samples import HOSTILE
+from tests.render.reports.samples import HOSTILE, newest_run
 from tests.support.server import script, use
 
 RESULTS = {(1, "arm1", 2): False, (4, "arm2", 1): Failure.AGENT_TIMEOUT, (5, "arm2", 2): Failure.PROVIDER_ERROR}
@@ -112,6 +113,25 @@ def test_plots_agree_with_their_figures_and_no_labels_collide(visit, tmp_path):
                 assert any(max(a[p], b[p]) + 2 >= min(a[p] + a[size], b[p] + b[size]) for p, size in sides)
         expect(page.locator(".key small").last).to_have_text("6.0 (4.0 to 8.0) · Cost: unknown")
         assert page.evaluate("document.documentElement.scrollWidth") == viewport["width"]
+
+
+def test_a_phone_shows_every_column_of_a_wide_table_with_its_heading(visit, tmp_path):
+    table = Table(("Model", *(f">Measure {at}" for at in range(6))), (("small", *["$0.000400 estimated"] * 6),))
+    page = visit(saved(tmp_path, with_blocks(accuracy(tmp_path), table)), viewport=PHONE)
+    cells = page.locator(".plain").last.locator("td")
+    assert max((box := each.bounding_box())["x"] + box["width"] for each in cells.all()) < PHONE["width"]
+    assert cells.last.evaluate("cell => getComputedStyle(cell, '::before').content") == '"Measure 5"'
+
+
+def test_a_races_grid_is_in_the_order_of_merit_and_says_what_cost_points(visit, project, server):
+    configure(project, alpha=1000, beta=1)
+    server.answer = by_model(alpha=script(use("other"), "marigold"), beta="marigold")
+    path = scenarios(project, 1, budget=0.01, requiredTools=["get"])
+    project.spawn("race", path, "--runs", 1, *flags(A, B)).communicate(timeout=120)
+    page = visit(newest_run(project))
+    for query in (".cases thead bdi", ".ranges bdi", ".answer h4 bdi"):
+        expect(page.locator(query)).to_have_text([B, A])
+    expect(page.locator(".cases td")).to_have_text(["1/1 ✓", "1/1 ✓1 invalid tool call; 1 over budget"])
 
 
 def test_huge_trials_are_cut_and_the_page_says_where(visit, tmp_path, monkeypatch):

@@ -1,15 +1,16 @@
 """Lays out a scorecard as a grid of cases against arms, and names the trials that a page can link to."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from skillbench.analysis.points import is_over_budget, sample_of
 from skillbench.core.experiment import Slot
 from skillbench.core.failures import Failure
 from skillbench.core.scorecard import Scorecard
 from skillbench.core.suite import Case
-from skillbench.core.text import shorten
+from skillbench.core.text import count, shorten
 from skillbench.render.reports.trials import Attempt, attempts_in, attempts_of
 from skillbench.render.standings import tally_cell
 
@@ -54,7 +55,7 @@ class Cell:
 
     @property
     def trouble(self) -> str:
-        """Faults, then the assertions that failed most often."""
+        """Faults, the assertions that failed most often, and what costs points even in a pass."""
         faults = (each.answer.trial.failure for each in self.attempts)
         failed = Counter(
             shorten(assertion.label, 40)
@@ -63,9 +64,17 @@ class Cell:
             if grade.passed is False and not assertion.advisory
         )
         labels = dict.fromkeys(fault.policy.label for fault in faults if fault is not Failure.NONE)
-        more = [f"and {len(failed) - 2} more"] * (len(failed) > 2)
-        named = "; ".join([*(label for label, _ in failed.most_common(2)), *more])
-        return "; ".join([*labels, *[f"failed: {named}"] * bool(failed)])
+        shown = len(failed) if len(failed) <= 3 else 2
+        more = [f"and {len(failed) - shown} more"] * (len(failed) > shown)
+        named = "; ".join([*(label for label, _ in failed.most_common(shown)), *more])
+        return "; ".join([*labels, *[f"failed: {named}"] * bool(failed), *self._penalties()])
+
+    def _penalties(self) -> Iterator[str]:
+        samples = [(each.case, sample_of(each.case, each.answer)) for each in self.attempts]
+        if errors := sum(sample.tool_errors for case, sample in samples if case.task.tools):
+            yield count(errors, "invalid tool call")
+        if dear := sum(is_over_budget(*each) for each in samples):
+            yield f"{dear:,} over budget"
 
 
 @dataclass(frozen=True)

@@ -55,7 +55,7 @@ def by_concern(assertions: Sequence[AssertionReport]) -> tuple[AssertionReport, 
 
 def specifics(assertion: Assertion) -> str:
     """What a check on an agent's work runs or looks for, where its own text does not say."""
-    if isinstance(assertion, CommandAssertion):
+    if isinstance(assertion, CommandAssertion) and not assertion.advisory:
         subject, lines = assertion.command, assertion.command.strip().count("\n") + 1
         exact = f"a script of {lines:,} lines" if lines > 1 else f"$ {shorten(assertion.command, 300)}"
     elif isinstance(assertion, FileAssertion):

@@ -1,6 +1,8 @@
 """report.html: one page that needs no network, and no script to give its verdicts."""
 
+import re
 from base64 import b64encode
+from collections.abc import Iterable
 from dataclasses import replace
 from hashlib import sha256
 from importlib.resources import files
@@ -11,7 +13,7 @@ from skillbench.core.experiment import ROLES
 from skillbench.core.report import RunReport
 from skillbench.core.scorecard import Standings
 from skillbench.render import figures
-from skillbench.render.presentation import Presentation
+from skillbench.render.presentation import Presentation, Section
 from skillbench.render.reports import gates, plots, provenance, scales
 from skillbench.render.reports.answers import Answers
 from skillbench.render.reports.case_grid import MOST_ROWS, case_rows, links_of
@@ -22,6 +24,7 @@ from skillbench.render.reports.templating import render
 from skillbench.store.history import History
 
 _STYLES = ("base.css", "overview.css", "skill.css", "answers.css", "work.css")
+_FLAG = re.compile(r"(?<![^\s(])(--[a-z]{2,15}(?:-[a-z]{2,15}){0,3}(?: \d{1,6})?)(?![\w-])")
 _SCRIPTS = ("answers.js", "work.js", "viewer.js", "page.js")
 
 
@@ -45,14 +48,13 @@ def html_page(report: RunReport, history: History) -> str:
 
 def scorecard_page(shown: Presentation) -> str:
     cards = shown.standings.scorecards
-    sections = [section for section in shown.sections if not section.is_by_case]
     return _page(
         "scorecards.html",
         replace(shown.standings, exit_code=shown.exit_code),
         (*_STYLES, "scorecards.css"),
         (*_SCRIPTS, "trials.js"),
         shown=shown,
-        sections=[each for each in sections if each.blocks],
+        sections=_cards(shown.sections),
         answers=Answers(shown.experiment, cards),
         links=links_of(cards),
         most_rows=MOST_ROWS,
@@ -60,6 +62,17 @@ def scorecard_page(shown: Presentation) -> str:
         scales=scales,
         plot_of=plot_of,
     )
+
+
+def _cards(sections: Iterable[Section]) -> list[Section]:
+    """One without a title goes on from the one before, as it does at the terminal."""
+    cards: list[Section] = []
+    for section in (each for each in sections if each.blocks and not each.is_by_case):
+        if cards and not (section.title or section.is_detail or cards[-1].is_detail):
+            cards[-1] = replace(cards[-1], blocks=cards[-1].blocks + section.blocks)
+        else:
+            cards.append(section)
+    return cards
 
 
 def _page(
@@ -80,6 +93,7 @@ def _page(
         plots=plots,
         provenance=provenance,
         prose_and_commands=prose_and_commands,
+        words_and_flags=_FLAG.split,
         **values,
     )
 

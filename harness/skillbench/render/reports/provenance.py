@@ -22,7 +22,8 @@ def moment(when: datetime) -> str:
 def run_facts(report: RunReport | Standings) -> Iterator[Fact]:
     plan = report.experiment
     yield "Run", f"{plan.run_id}, begun {moment(plan.created_at)}"
-    yield "Exit code", f"{int(report.exit_code)} ({report.exit_code.name.lower().replace('_', ' ')})"
+    ending = report.exit_code.name.lower().replace("_", " ") if report.exit_code or plan.question == "gate" else "done"
+    yield "Exit code", f"{int(report.exit_code)} ({ending})"
     yield "Billed", f"{count(report.calls, 'call')}, cost {figures.dollars(report.cost_usd)}"
     if plan.git_commit:
         yield "Commit", plan.git_commit
@@ -104,7 +105,8 @@ def _setting(arm: Arm, served: tuple[str, ...]) -> str:
     limits = [arm.max_turns and count(arm.max_turns, "turn"), arm.seconds and f"{arm.seconds:g} s"]
     if any(limits):
         parts.append(f"stopped after {' or '.join(each for each in limits if isinstance(each, str))}")
-    parts += [f"seed {arm.seed}"] * (arm.seed is not None) + ["first tool call made to fail"] * arm.tool_fault
+    is_seeded = arm.seed is not None and arm.program is None and arm.model.provider != "anthropic"
+    parts += [f"seed {arm.seed}"] * is_seeded + ["first tool call made to fail"] * arm.tool_fault
     return f"{arm.model.name}, {_served(served)}; {', '.join(parts)}"
 
 

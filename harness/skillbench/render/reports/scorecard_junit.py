@@ -45,7 +45,7 @@ def _trial(name: str, attempt: Attempt, scrub: Scrub) -> Check:
     graded = [pair for pair in zip(attempt.case.assertions, attempt.answer.grades, strict=True) if not pair[0].advisory]
     lines = [f"Workspace: {trial.slot.workspace}"] * bool(trial.work)
     if trial.failure is not Failure.NONE:
-        lines.append(f"{trial.failure.policy.label.capitalize()}. {scrub(trial.detail)}")
+        lines.append(f"{trial.failure.policy.label.capitalize()}: {scrub(trial.detail)}".removesuffix(": "))
     for assertion, grade in graded:
         if not grade.passed:
             reason = scrub(grade.reason) if grade.passed is None else grade.reason

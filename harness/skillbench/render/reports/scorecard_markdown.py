@@ -54,7 +54,7 @@ def _parts(block: Block) -> Iterator[str]:
 
 
 def _row(cells: Sequence[str]) -> str:
-    return f"| {' | '.join(map(text, cells))} |\n"
+    return f"| {' | '.join(text(each, 600) for each in cells)} |\n"
 
 
 def _trials(remark: Remark) -> str:

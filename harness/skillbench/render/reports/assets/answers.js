@@ -63,8 +63,9 @@ function reasonOf(grade, assertion) {
 }
 
 function gradeItem({ grade, assertion }) {
-  const isRating = assertion.advisory && grade.scores;
-  const { tone, word } = isRating ? { tone: "expected", word: "Rated" } : RESULTS.get(grade.passed);
+  // An advisory command also exits 0 when it finds nothing to check.
+  const neutral = assertion.advisory && (grade.scores ? "Rated" : assertion.kind === "command" && grade.passed && "Ran");
+  const { tone, word } = neutral ? { tone: "expected", word: neutral } : RESULTS.get(grade.passed);
   const scores = (grade.scores ?? []).map(([name, score]) => `${name} ${+score.toFixed(1)}/${assertion.scale}`);
   if (scores.length && !assertion.advisory) scores.push(`needs a mean of ${assertion.threshold}`);
   if (assertion.advisory) scores.push("no part of passing");

@@ -31,6 +31,7 @@ function trialsViewer(root) {
       answers.flatMap((trial, arm) => (trial ? answerCard(data.arms[arm], trial, of.assertions, [...of.assertions.keys()]) : [])),
   });
   root.querySelector("[name=arm]").closest("label").hidden = viewer.data.arms.length === 1;
+  root.querySelector("[name=prompt]").closest("label").hidden = viewer.data.cases.length === 1;
   return viewer;
 }
 

@@ -51,7 +51,7 @@ function buildViewer(root, { noun, options, groupsOf, cardsOf }) {
   root.addEventListener("keydown", (event) => {
     const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
     const isPlain = !(event.altKey || event.ctrlKey || event.metaKey || event.shiftKey);
-    if (!step || !isPlain || event.target.matches("select")) return;
+    if (!step || !isPlain || event.target.matches("select, .grades pre")) return;
     // What has the focus is about to be replaced.
     if (event.target.closest(".pair")) root.focus({ preventScroll: true });
     turnTo(position + step);
