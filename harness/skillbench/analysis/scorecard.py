@@ -8,12 +8,12 @@ from statistics import fmean, median
 from skillbench.analysis.answers import Ledger
 from skillbench.analysis.rule import schedule, score_of
 from skillbench.analysis.success import (
+    counted_cells,
     failure_mode,
     pass_at,
     rate_of,
     results_of,
     succeeded,
-    success_cells,
     success_rate,
 )
 from skillbench.analysis.usage import arm_report, gaps_in, judge_reports
@@ -61,7 +61,7 @@ def arm_score(arm: Arm, cases: Sequence[CaseReport]) -> ArmScore:
     trials = [answer.trial for answer in answers if answer.trial.answered]
     times = sorted(trial.duration_ms for trial in trials if trial.duration_ms is not None)
     calls = [step for trial in trials if trial.transcript for step in trial.transcript.calls]
-    cells = success_cells(cases, arm.id)
+    cells = counted_cells(cases, arm.id)
     shares = [[score_of(results_of(each.case, answer) or [None]) for answer in each.answers[arm.id]] for each in cases]
     modes = tuple(tuple(failure_mode(each.case, answer) for answer in each.answers[arm.id]) for each in cases)
     basis: CostBasis = "reported" if trials and all(trial.cost_is_reported for trial in trials) else "estimated"
