@@ -49,7 +49,8 @@ class Workbench:
         suite = Suite(name=name, cases=tuple(cases))
         study = Study(name=name, path="", suite=suite, evals_digest=suite.digest, arms=(*arms,), rule=Rule(runs=runs))
         experiment = new_experiment([study], [self.cast], self.settings, self.cwd)
-        experiment = experiment.model_copy(update={"limits": self.consultant.limits_left()})
+        # These answers choose the evals, so not even --baseline-only or ablate may judge the evals by them.
+        experiment = experiment.model_copy(update={"limits": self.consultant.limits_left(), "salt": "choosing"})
         records = survey(experiment, self.settings, self.consultant.watcher)
         self.consultant.settle(records, experiment.run_id)
         return records
