@@ -37,7 +37,7 @@ class RealCli:
     server: object
 
     def trial(self, answer, url=None, seconds=120, **options):
-        """One trial, with no key blanked in what comes back."""
+        """The key is blanked in what comes back, so look for a leak in `sent`."""
         self.server.answer = answer
         access = Access((url or self.server.url) + self.suffix, KEY)
         return asyncio.run(attempt(job_for(self.agent, self.model, access, seconds=seconds, **options), None))

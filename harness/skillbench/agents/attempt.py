@@ -12,6 +12,7 @@ from skillbench.core.prompts import starting_files
 from skillbench.core.text import clip, encodable, shorten
 from skillbench.core.work import MOST_STEP_CHARACTERS
 from skillbench.process.running import CannotStartError
+from skillbench.providers.catalog import known_keys
 from skillbench.workspace.folder import SetupError, scratch_workspace
 from skillbench.workspace.tree import unlock
 
@@ -19,7 +20,8 @@ from skillbench.workspace.tree import unlock
 async def attempt(job: Job, ask: Ask) -> Outcome:
     # A stand-in key, such as a local server takes, may be part of the project. Blanking it would change the work.
     given = [each.content for each in starting_files(job.task)]
-    job = replace(job, secrets=tuple(key for key in job.secrets if not any(key in text for text in given)))
+    keys = dict.fromkeys((*job.secrets, *known_keys()))  # a cluster's worker can have keys of its own
+    job = replace(job, secrets=tuple(key for key in keys if not any(key in text for text in given)))
     try:
         with scratch_workspace(job.sandbox) as workspace:
             await workspace.prepare(job.task, job.lent)
