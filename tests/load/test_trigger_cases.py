@@ -2,16 +2,21 @@
 
 import pytest
 
-from skillbench.core.errors import SkillbenchError
 from skillbench.load import read_and_lint
-from skillbench.load.trigger_cases import find_trigger_skills, read_trigger_cases, read_triggers
+from skillbench.load.trigger_cases import find_trigger_skills, read_triggers
 from tests.load.samples import messages, write_skill
 
 PAIR = [{"query": "Yes.", "should_trigger": True}, {"query": "No.", "should_trigger": False}]
 
 
+def errors_of(triggers):
+    return " ".join(str(each) for each in triggers.problems if each.level == "error")
+
+
 def wanted(folder):
-    cases = read_trigger_cases(folder)
+    triggers = read_triggers(folder)
+    cases = triggers.cases
+    assert not errors_of(triggers)
     assert len({case.id for case in cases}) == len(cases)
     return [(case.task.prompt, case.should_trigger) for case in cases]
 
@@ -67,8 +72,7 @@ def test_what_is_assumed_is_noted_and_gives_way_to_what_is_said(tmp_path):
     ],
 )
 def test_faults(tmp_path, content, cause):
-    with pytest.raises(SkillbenchError, match=cause):
-        read_trigger_cases(write_skill(tmp_path, None, files={"evals/triggers.json": content}))
+    assert cause in errors_of(read_triggers(write_skill(tmp_path, None, files={"evals/triggers.json": content})))
 
 
 def test_lint_warns_of_a_faulty_file(tmp_path):

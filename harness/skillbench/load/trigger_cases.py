@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skillbench.core.base import Frozen
-from skillbench.core.errors import SkillbenchError
 from skillbench.core.suite import Problem, Task
 from skillbench.core.text import count, shorten
 from skillbench.load import dialects, limits
@@ -49,14 +48,6 @@ class Triggers:
 def find_trigger_skills(paths: Sequence[Path], names: Sequence[str], cwd: Path) -> list[Path]:
     """As `find_skills`, but a file of trigger prompts will do for evals."""
     return find_skills(paths, names, cwd, lambda folder: evals_file(folder) or trigger_files(folder))
-
-
-def read_trigger_cases(folder: Path) -> tuple[TriggerCase, ...]:
-    """Raises `SkillbenchError`. `read_triggers` gives the notes too."""
-    triggers = read_triggers(folder)
-    if errors := [str(problem) for problem in triggers.problems if problem.level == "error"]:
-        raise SkillbenchError("\n".join(errors))
-    return triggers.cases
 
 
 def read_triggers(folder: Path) -> Triggers:
