@@ -86,6 +86,7 @@ class Reply:
     temperature: float | None = None  # as it was really sent
     retry_after: float | None = None
     rejected: Feature | None = None
+    was_lost_with_worker: bool = False  # which says nothing about the provider
     cost_is_reported: bool = False  # by the provider, as against estimated from a price list
     raw_usage: dict[str, Any] | None = None
     tool_calls: tuple[ToolCall, ...] = ()

@@ -155,7 +155,8 @@ class Caller:
             self._throttle.faulted(token)
             is_last = retries >= self._board.limits.retries
             wait = 0 if is_last else retry.wait_after(reply, retries)
-            self._count_fault(reply, sent_at, wait, is_last)
+            if not reply.was_lost_with_worker:
+                self._count_fault(reply, sent_at, wait, is_last)
             if is_last or self._given_up:
                 return reply
             await halt.sleep(wait)

@@ -122,7 +122,8 @@ class _RemoteProvider:
         try:
             reply: Reply = await self._pool.call(await self._pool.choose(is_heavy=False), work, job, no_model)
         except WorkerLostError as lost:
-            return Reply(failure=Failure.PROVIDER_ERROR, detail=f"the worker on {lost} was lost with this call")
+            detail = f"the worker on {lost} was lost with this call"
+            return Reply(failure=Failure.PROVIDER_ERROR, detail=detail, was_lost_with_worker=True)
         return reply
 
 
