@@ -2,7 +2,10 @@
 
 import errno
 import os
+import select
 import signal
+import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -125,3 +128,23 @@ def test_resume_uses_the_frozen_skill_and_does_not_vouch_for_an_edited_one(proje
     result = project.cli("resume", "latest", "--json")
     assert (result.skill["verdict"], "was not saved" in result.err) == ("helps", True)
     assert not (project.root / "skills/flowers/evals/verdict.json").exists()
+
+
+@posix_only
+def test_a_closed_terminal_ends_the_run_with_its_report(project, server):
+    project.skill()
+    asked = threading.Event()
+    server.answer = lambda call: asked.set() or HANG
+    window, terminal = os.openpty()
+    # The handler is reset because the tests themselves may run under nohup.
+    login = "import os, signal; os.login_tty(0); signal.signal(signal.SIGHUP, signal.SIG_DFL)"
+    command = [sys.executable, "-c", f"{login}; from skillbench.cli import main; main()", "run"]
+    with subprocess.Popen(command, stdin=terminal, stdout=terminal, stderr=terminal) as process:
+        os.close(terminal)
+        while not asked.is_set():
+            if select.select([window], [], [], 0.1)[0]:
+                os.read(window, 65536)  # raises if the command has ended
+        os.close(window)
+        process.wait(120)
+    [summary] = project.root.glob("reports/*/summary.json")
+    assert project.read(summary)["exit_code"] == 130

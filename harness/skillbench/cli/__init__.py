@@ -90,8 +90,10 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # a terminal that cannot show a character must not end the run
-    # A cancelled CI job ends as Ctrl-C does, so that no agent is left running.
+    # A cancelled CI job or a closed terminal ends as Ctrl-C does, so that no agent is left running.
     signal.signal(signal.SIGTERM, _interrupt)
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:  # but not under nohup
+        signal.signal(signal.SIGHUP, _interrupt)
     try:
         app(prog_name="skillbench")
     except Exception:  # noqa: BLE001 - Python's own exit code, 1, would read as a verdict

@@ -8,7 +8,10 @@ from skillbench.core.errors import ExitCode, SkillbenchError
 from skillbench.core.records import Stop
 from skillbench.engine.caller import Switchboard
 
-_INTERRUPTED = Stop(message="Interrupted. All finished work is kept.", exit_code=ExitCode.INTERRUPTED)
+_INTERRUPTED = Stop(
+    message="Interrupted. All finished work is kept. What was in flight is neither kept nor counted.",
+    exit_code=ExitCode.INTERRUPTED,
+)
 
 
 def run_to_end(work: Callable[[], Awaitable[None]], board: Switchboard) -> None:
