@@ -102,6 +102,7 @@ def test_only_what_the_baseline_fails_is_kept(bare, either):
 
     assert bare.run("--runs", 6).skill["verdict"] == "helps"
     assert len([call for call in either.answer_calls if not call.schema]) == 12 + 24  # the gate reused none
+    assert bare.run("--baseline-only", "--skip-judged").json["calls"] == 6  # nor does the check of the traps
 
 
 def test_without_a_judge_only_free_checks_are_tried(bare, server):

@@ -72,9 +72,8 @@ def survey(experiment: Experiment, settings: Settings, watcher: Watcher) -> Reco
     These answers may go on to shape the skill or its evals, so they have their own salt and never reach the gate.
     They are cached, so running the same command again goes on from where it stopped.
     """
-    experiment = for_authors(experiment).model_copy(
-        update={"batch": False}
-    )  # a batch's id would be lost with the folder
+    # A batch's id would be lost with the folder.
+    experiment = for_authors(experiment).model_copy(update={"batch": False})
     check_ready(experiment, experiment.limits)
     watcher.started(experiment)
     with TemporaryDirectory() as scratch:
@@ -83,7 +82,7 @@ def survey(experiment: Experiment, settings: Settings, watcher: Watcher) -> Reco
 
 
 def for_authors(experiment: Experiment) -> Experiment:
-    return experiment.model_copy(update={"salt": "authoring"})
+    return experiment.model_copy(update={"salt": "authoring"}) if experiment.salt == "gate" else experiment
 
 
 def _refuse_planted(experiment: Experiment, folder: RunFolder) -> None:
