@@ -194,6 +194,15 @@ class TestPolicy:
         assert project.run("--min-delta", 0.3).skill["interval"][0] > 0.3
         assert project.run("--min-delta", 0.6).code == 1
 
+    def test_a_policy_for_no_skill_is_mentioned(self, project):
+        project.skill()
+        project.skill("herbs")
+        project.write("skillbench.toml", "[skills.flowres]\nmin_delta = 0.3\n[skills.herbs]\nruns = 2")
+        plan = ("--dry-run", "--model", "gpt-6-luna")
+        said = project.run(*plan).said
+        assert "[skills.flowres] name no skill in this run. Did you mean 'flowers'?" in said
+        assert "skills.herbs" not in said + project.run(*plan, "--skill", "flowers").said
+
     def test_fail_fast(self, project, server):
         project.skill()
         server.answer = lambda call: "marigold" if call.repeat % (4 if call.has_skill else 2) == 1 else "nothing"

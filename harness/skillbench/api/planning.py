@@ -15,6 +15,7 @@ from skillbench.core.saved import attempt_of, failures_before
 from skillbench.core.settings import Settings
 from skillbench.core.skill import Skill
 from skillbench.core.suite import Problem
+from skillbench.core.text import did_you_mean
 from skillbench.load import is_shipped
 from skillbench.load.paths import shown
 from skillbench.load.skill_files import files_digest, skill_files
@@ -29,6 +30,7 @@ from skillbench.store.results import read_verdict
 def plan(selection: Selection, settings: Settings, cwd: Path, watcher: Watcher) -> Experiment | None:
     """None where --changed-since or --shard leaves nothing to run."""
     chosen = selection.read(cwd, watcher)
+    _mention_unused_policies(selection, chosen.found, settings, watcher)
     if not chosen.sources:
         return None
     problems = [problem for source in chosen.sources for problem in source.errors]
@@ -44,7 +46,7 @@ def plan(selection: Selection, settings: Settings, cwd: Path, watcher: Watcher) 
         for skill in readable:
             own = settings.for_skill(skill.name)
             try:
-                studies += _studies(skill, casts[own.agent], own, selection.against, cwd, chosen.found == 1)
+                studies += _studies(skill, casts[own.agent], own, selection.against, cwd, len(chosen.found) == 1)
             except SkillbenchError as error:
                 problems.append(Problem(level="error", message=str(error), file=shown(skill.folder)))
         experiment = _gate(
@@ -61,6 +63,13 @@ def plan(selection: Selection, settings: Settings, cwd: Path, watcher: Watcher) 
     return experiment.model_copy(
         update={"problems": (*dict.fromkeys(problems),), "shard": chosen.shard, "dealt": chosen.dealt}
     )
+
+
+def _mention_unused_policies(selection: Selection, found: Sequence[str], settings: Settings, watcher: Watcher) -> None:
+    """After a typo or a rename, the skill would be gated more loosely than its owner thinks."""
+    if not (selection.paths or selection.names):
+        for name in sorted(settings.skills.keys() - set(found)):
+            watcher.noted(f"The settings under [skills.{name}] name no skill in this run.{did_you_mean(name, found)}")
 
 
 def package_of(skill: Skill, cast: Cast) -> Package:

@@ -20,7 +20,7 @@ from skillbench.load.suites import find_suites, kind_of, read_suite, select_case
 class Chosen:
     sources: Sequence[Skill]
     are_skills: bool
-    found: int  # before --changed-since and --shard
+    found: Sequence[str]  # the names before --changed-since and --shard
     shard: tuple[int, int] | None = None
     dealt: tuple[str, ...] = ()  # the paths of all shards' suites
 
@@ -44,13 +44,14 @@ class Selection:
         places = find_suites(self.paths, self.names, cwd)
         are_skills = self._are_skills(places)
         sources = [self._narrowed(read_suite(place)) for place in places]
+        found = [source.name for source in sources]
         if self.changed_since is not None:
             sources = self._changed(sources, self.changed_since, cwd, watcher)
         if not self.shard:
-            return Chosen(sources, are_skills, len(places))
+            return Chosen(sources, are_skills, found)
         # Every job sees the same list, so dealing it out gives each suite to exactly one.
         dealt = tuple(shown(each.folder) for each in sources)
-        return Chosen(sources[number - 1 :: shards], are_skills, len(places), (number, shards), dealt)
+        return Chosen(sources[number - 1 :: shards], are_skills, found, (number, shards), dealt)
 
     def read_one(self, cwd: Path, watcher: Watcher) -> Skill:
         """For a command that takes a single suite. It is whole, and its warnings have been given."""
