@@ -17,7 +17,7 @@ def test_it_gets_the_prompt_on_standard_input_and_needs_no_key(project):
     project.task()
     result = project.run("tasks", "--agent", project.agent(WRITES))
     assert (result.code, result.arm["name"], result.arm["pass_rate"], result.arm["cost_usd"]) == (0, "mine", 1, None)
-    assert left(result, "hello.txt") == "Please greet."
+    assert (left(result, "hello.txt"), result.arm["agent"]) == ("Please greet.", "mine")
 
 
 def test_or_as_one_argument_that_no_shell_reads(project):
@@ -132,3 +132,9 @@ def test_a_check_runs_again_once_the_sandbox_can_see_what_it_needs(project, tmp_
 def test_a_program_cannot_take_a_scenarios_mock_tools(project):
     result = project.run("builtin-scenarios", "--agent", project.agent(""))
     assert (result.code, "cannot be given mock tools" in result.said) == (2, True)
+
+
+def test_the_cause_of_a_crash_is_shown(project):
+    project.task()
+    result = project.cli("run", "tasks", "--runs", 1, "--agent", project.agent("raise SystemExit('no licence')"))
+    assert "Failed: 1 trial of mine: it exited with 1. no licence" in result.said

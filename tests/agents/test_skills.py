@@ -165,3 +165,11 @@ def test_a_verdict_on_an_injected_skill_does_not_cover_an_installed_one(project,
     project.run("--agent", "tools")
     project.write("skillbench.toml", 'agent = "tools"\ndelivery = "install"')
     assert "for an injected skill" in project.cli("verify").said
+
+
+def test_an_installed_skill_that_the_agent_cannot_list_is_mentioned(project, server, skill):
+    skill()
+    path = project.root / "skills/flowers/SKILL.md"
+    path.write_text(path.read_text(), encoding="utf-16")
+    result = project.run("--agent", "tools", "--delivery", "install", "--runs", 1)
+    assert any("its SKILL.md is not UTF-8" in note for note in result.skill["notes"])

@@ -102,7 +102,10 @@ def _notes(terms: SetupTerms, worker: Worker) -> Iterator[str]:
         yield from (where + note for note in (*_left_out(setup), *setup.notes))
     has_hooks = any(part.kind == "hooks" and part.is_honoured for each in terms.setups.values() for part in each.parts)
     if has_hooks and worker.providers:
-        yield f"{worker.name} runs a set-up's hooks outside its sandbox, with your rights."
+        yield (
+            f"{worker.name} runs a set-up's hooks outside its sandbox, with your rights and on files that the agent "
+            "wrote. Score only set-ups that you trust."
+        )
 
 
 def _left_out(setup: Setup) -> Iterator[str]:

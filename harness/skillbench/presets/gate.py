@@ -25,7 +25,8 @@ def gate_studies(
             old = earlier.delivered(way, cast.worker) if earlier else None
             study = _study(suite, skill.delivered(way, cast.worker), path, cast, settings, old)
             variant = [cast.model.name] * (len(casts) > 1) + [_DELIVERED[way]] * (len(ways) > 1)
-            yield study.model_copy(update={"variant": ", ".join(variant)})
+            notes = (*study.notes, *skill.notes(way, cast.worker))
+            yield study.model_copy(update={"variant": ", ".join(variant), "notes": notes})
 
 
 def _study(suite: Suite, overlay: Overlay, path: str, cast: Cast, settings: Settings, earlier: Overlay | None) -> Study:

@@ -43,7 +43,8 @@ def score_presentation(report: ScoreReport, folder: Path) -> Presentation:
         Section("What the measures mean", (_meanings(),), is_detail=True),
         Section("Recommendations", tuple(_recommendations(report))),
         *(Section(_setup_title(report, arm), tuple(_setup(report, arm))) for arm in report.terms.setups),
-        Section("Trials", (arms_table(main.arms), cases_table(main))),
+        Section("Trials", (arms_table(main.arms),)),
+        Section("", (cases_table(main),), is_by_case=True),
         *(Section("With a tool error", (arms_table(each.arms), cases_table(each)), is_detail=True) for each in faulted),
         Section("", (*dict.fromkeys(said), Remark("Workspaces", str(folder / "workspaces")))),
     )

@@ -34,6 +34,7 @@ def standings_document(standings: Standings, folder: Path, exit_code: ExitCode) 
 def measures_document(score: ArmScore, suite: str) -> Document:
     return {
         "name": score.arm.name,
+        "agent": score.arm.agent_name,
         "suite": suite,
         "pass_rate": score.success.value,
         "interval": list(score.success.interval),
@@ -137,6 +138,9 @@ def remarks(card: Scorecard, run_id: str) -> Iterator[Remark]:
     if card.missing_trials:
         yield Remark("Missing", f"{count(card.missing_trials, 'trial')}. `skillbench resume {run_id}` makes them.")
     for score in card.arms:
+        trials = (answer.trial for case in card.cases for answer in case.answers[score.arm.id])
+        if causes := [each.detail for each in trials if each.failure is Failure.AGENT_ERROR]:
+            yield Remark("Failed", f"{count(len(causes), 'trial')} of {score.arm.name}: {shorten(causes[0], 200)}")
         if len(score.served_models) > 1:
             yield Remark("Note", f"More than one model served {score.arm.name}: {', '.join(score.served_models)}.")
     yield from (Remark("Note", note) for note in card.study.notes)
