@@ -29,6 +29,7 @@ class Nodes:
         self.folder = Path(self._folder.name)
         self.variables = {"RAY_TMPDIR": str(self.folder), "RAY_AUTH_MODE": "disabled", "RAY_USAGE_STATS_ENABLED": "0"}
         self.variables["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # Ray then takes loopback for this machine's address
+        self.variables["RAY_worker_niceness"] = "0"  # or a busy machine starves the workers until they seem lost
         self._hidden = hidden
         self._keeper = None
 

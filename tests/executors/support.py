@@ -2,15 +2,11 @@
 
 import asyncio
 import itertools
-import time
-from contextlib import suppress
-
-import psutil
 
 from skillbench.executors.cluster.wire import take_chunk
 from skillbench.executors.cluster.worker import Worker
-
-PATIENCE_SECONDS = 150
+from tests.support.processes import PATIENCE_SECONDS
+from tests.support.project import KEY
 
 
 class MemoryLink:
@@ -57,27 +53,14 @@ class MemoryLink:
         await asyncio.gather(*self._tasks.values())
 
 
-def until(condition):
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
 async def eventually(condition):
     async with asyncio.timeout(PATIENCE_SECONDS):
         while not condition():  # noqa: ASYNC110 - what it waits for is in other threads and processes
             await asyncio.sleep(0.02)
 
 
-def sleepers(word):
-    """Live processes whose last argument is `word`."""
-    found = []
-    for process in psutil.process_iter():
-        with suppress(psutil.Error):
-            if process.cmdline()[-1:] == [word]:
-                found.append(process)
-    return found
+def holds_key(folder):
+    return [path for path in folder.rglob("*") if path.is_file() and KEY.encode() in path.read_bytes()]
 
 
 def hang_up_watcher(server):

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import secrets
 
 import pytest
 
@@ -16,7 +15,8 @@ from skillbench.executors import executor_for
 from skillbench.executors.cluster.executor import ClusterExecutor
 from skillbench.providers.catalog import access_to, resolve
 from tests.executors import work
-from tests.executors.support import MemoryLink, eventually, hang_up_watcher, sleepers
+from tests.executors.support import MemoryLink, eventually, hang_up_watcher
+from tests.support.processes import running, sleeper
 from tests.support.project import KEY
 from tests.support.server import error
 
@@ -89,15 +89,19 @@ def test_errors_reach_the_scheduler(executor, do):
         do(executor.run(work.talk, ["a"], halted))
 
 
+def test_a_command_can_be_interrupted(executor, do):
+    assert "KeyboardInterrupt" in do(executor.run(work.interrupt_a_child, None, no_model))
+
+
 def test_cancelling_work_ends_its_processes(executor, do):
-    word = secrets.token_hex(8)
+    sleep = sleeper()
 
     async def start_and_cancel():
-        task = asyncio.create_task(executor.run(work.sleep_in_a_child, word, no_model))
-        await eventually(lambda: sleepers(word))
+        task = asyncio.create_task(executor.run(work.sleep_in_a_child, sleep, no_model))
+        await eventually(lambda: running(sleep))
         task.cancel()
         await asyncio.wait([task])
-        await eventually(lambda: not sleepers(word))
+        await eventually(lambda: not running(sleep))
         return task.cancelled()
 
     assert do(start_and_cancel())

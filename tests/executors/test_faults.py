@@ -11,14 +11,15 @@ from skillbench.core.calls import Reply, Request
 from skillbench.core.errors import SkillbenchError
 from skillbench.core.experiment import Model
 from skillbench.core.failures import Failure
-from skillbench.engine import caller
+from skillbench.engine import caller, retry
 from skillbench.engine.answering import no_model
 from skillbench.executors.cluster import pool, ray_link
 from skillbench.executors.cluster.executor import ClusterExecutor
 from skillbench.providers.base import Access
 from skillbench.providers.catalog import access_to, resolve
 from tests.executors import work
-from tests.executors.support import MemoryLink, eventually
+from tests.executors.support import MemoryLink, eventually, holds_key
+from tests.support.project import KEY
 from tests.support.server import HANG
 
 
@@ -187,6 +188,35 @@ def test_a_run_whose_workers_all_go_ends_with_3_and_resumes_locally(project, ser
     assert "no worker left" in stopped.said
     assert project.cli("resume", "--executor", "local").code == 0
     assert len(server.calls) == 18
+
+
+def test_lost_workers_are_not_taken_for_the_models_outage(project, server, monkeypatch):
+    class Unlucky(MemoryLink):
+        def send(self, worker, data):
+            if b"_complete" in data and worker < 3:
+                asyncio.get_running_loop().call_soon(lambda: (self.lose(worker), self.add()))
+            else:
+                super().send(worker, data)
+
+    project.skill()
+    monkeypatch.setattr(retry, "DEAD_AFTER_SECONDS", 0)  # a silent node is given up no sooner than an endpoint
+    monkeypatch.setattr(caller, "executor_for", lambda limits, note: ClusterExecutor(Unlucky(cpus=(1,)), note))
+    done = project.run("--executor", "ray", "--runs", 3, "--concurrency", 1)
+    assert (done.code, done.json["errors"], len(server.calls)) == (0, [], 18)
+
+
+def test_a_key_that_only_the_worker_has_is_stored_nowhere(project, monkeypatch):
+    class Keyed(MemoryLink):
+        async def open(self, hear, inherits_keys):
+            monkeypatch.setenv("OPENAI_API_KEY", KEY)
+            await super().open(hear, inherits_keys)
+
+    project.task()
+    agent = project.agent("import os; os.system('echo $OPENAI_API_KEY | tee hello.txt')")
+    monkeypatch.setattr(caller, "executor_for", lambda limits, note: ClusterExecutor(Keyed(), note))
+    assert project.run("tasks", "--executor", "ray", "--no-sandbox", "--agent", agent, "--runs", 1).code == 0
+    assert [path.read_text() for path in project.root.glob("reports/*/workspaces/*/hello.txt")] == ["[key]\n"]
+    assert holds_key(project.root) == []
 
 
 def test_a_worker_that_lacks_the_agents_script_is_refused_before_any_call(project, server, monkeypatch):

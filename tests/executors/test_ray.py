@@ -2,10 +2,8 @@
 
 import json
 import os
-import secrets
 import shutil
 import signal
-import sys
 import tempfile
 import threading
 from contextlib import suppress
@@ -17,7 +15,8 @@ import pytest
 import skillbench
 from tests.cli.test_shard import timeless
 from tests.executors.nodes import require_namespace
-from tests.executors.support import hang_up_watcher, sleepers, until
+from tests.executors.support import hang_up_watcher, holds_key
+from tests.support.processes import processes_of, running, sleeper, wait_until
 from tests.support.project import JUDGED, KEY, SAYS_IT, finish
 from tests.support.server import Say, helpful, script, use
 
@@ -35,13 +34,9 @@ def records(project):
     return {path.name: path.read_bytes() for path in project.root.glob("reports/*/trials/*.json")}
 
 
-def holds_key(folder):
-    return [path for path in folder.rglob("*") if path.is_file() and KEY.encode() in path.read_bytes()]
-
-
-def sleeping_agent(project, word):
+def sleeping_agent(project, sleep):
     """It is not sandboxed, and its grandchild has a session of its own."""
-    command = ["sh", "-c", f'setsid "{sys.executable}" -c "import time; time.sleep(600)" {word} & wait']
+    command = ["sh", "-c", f"setsid {sleep} & wait"]
     project.task()
     project.write("sleeper.yaml", json.dumps({"command": command}))
     return "tasks", "--agent", "sleeper.yaml"
@@ -98,27 +93,27 @@ def test_the_cost_cap_holds(project, server, nodes):
 def test_ctrl_c_hangs_up_every_call(project, server, nodes):
     project.skill()
     held, hung_up = hang_up_watcher(server)
-    process = project.spawn("run", "--json", *RAY)
-    until(lambda: len(held) == 8)
+    process = project.spawn("run", "--json", "--timeout", 600, *RAY)  # so that a silent server is not pinged
+    wait_until(lambda: len(held) == 8)
     process.send_signal(signal.SIGINT)
     done = finish(process)
     assert (done.code, done.json["exit_code"]) == (130, 130)
-    until(lambda: len(hung_up) == 8)
+    wait_until(lambda: len(hung_up) == 8)
     assert len(held) == 8
 
 
 @pytest.mark.parametrize("victims", ["scheduler", "scheduler and driver"])
 def test_killing_the_scheduler_ends_an_agents_processes(project, nodes, victims):
-    word = secrets.token_hex(8)
-    process = project.spawn("run", *sleeping_agent(project, word), *RAY)
-    until(lambda: sleepers(word))
+    sleep = sleeper()
+    process = project.spawn("run", *sleeping_agent(project, sleep), *RAY)
+    wait_until(lambda: running(sleep))
     [driver] = psutil.Process(process.pid).children()
     if victims != "scheduler":
         driver.kill()
     process.kill()
     finish(process)
-    until(lambda: not sleepers(word))
-    until(lambda: not is_alive(driver))
+    wait_until(lambda: not running(sleep))
+    wait_until(lambda: not is_alive(driver))
 
 
 def is_alive(process):
@@ -140,7 +135,7 @@ def test_losing_a_node_loses_no_record_and_fails_no_task(project, server, nodes)
     server.answer = answer
     process = project.spawn("run", "tasks", "--json", "--runs", 16, "--concurrency", 4, *RAY)
     try:
-        until(lambda: len(waiting) == 4)
+        wait_until(lambda: len(waiting) == 4)
         assert "second" in senders(server.calls)
         finished = records(project)
         nodes.remove("second")
@@ -181,7 +176,7 @@ def test_losing_the_whole_cluster_ends_with_3_and_resume_needs_none(project, ser
     is_gone = threading.Event()
     server.answer = lambda call: helpful(call) if call.number <= 7 or is_gone.is_set() else Say("", delay=600)
     process = project.spawn("run", "--json", "--runs", 3, *RAY)
-    until(lambda: len(records(project)) == 7 and len(server.calls) == 15)
+    wait_until(lambda: len(records(project)) == 7 and len(server.calls) == 15)
     nodes.stop()
     done = finish(process)
     assert (done.code, done.json["exit_code"]) == (3, 3)
@@ -193,18 +188,20 @@ def test_losing_the_whole_cluster_ends_with_3_and_resume_needs_none(project, ser
 
 def test_with_no_cluster_one_is_started_on_loopback_and_sigterm_ends_it(project, server, monkeypatch):
     require_namespace()
-    word = secrets.token_hex(8)
+    sleep = sleeper()
     with tempfile.TemporaryDirectory() as folder:
         monkeypatch.setenv("RAY_TMPDIR", folder)
         monkeypatch.setenv("HOME", folder)
-        process = project.spawn("run", "--json", *sleeping_agent(project, word), *RAY)
-        until(lambda: sleepers(word))
-        assert sleepers(word)[0].environ()["OPENAI_API_KEY"] == KEY  # as a YAML agent has it in a local run
+        process = project.spawn("run", "--json", *sleeping_agent(project, sleep), *RAY)
+        wait_until(lambda: running(sleep))
+        assert processes_of(sleep)[0].environ()["OPENAI_API_KEY"] == KEY  # as a YAML agent has it in a local run
+        assert processes_of(sleep)[0].nice() == psutil.Process().nice()
         started = psutil.Process(process.pid).children(recursive=True)
-        sockets = [each for one in started for each in one.net_connections() if each.status == psutil.CONN_LISTEN]
+        pids = {each.pid for each in started}
+        sockets = [each for each in psutil.net_connections() if each.pid in pids and each.status == psutil.CONN_LISTEN]
         os.kill(process.pid, signal.SIGTERM)
         done = finish(process)
-        until(lambda: not any(map(is_alive, started)))
+        wait_until(lambda: not any(map(is_alive, started)))
         assert holds_key(Path(folder)) == []
     assert (done.code, done.json["exit_code"]) == (130, 130)
     assert "Starting a Ray cluster on this machine" in done.said

@@ -27,10 +27,15 @@ async def crash(job, ask):
     raise RuntimeError("a bug in the work")
 
 
-async def sleep_in_a_child(word, ask):
+async def sleep_in_a_child(sleep, ask):
     """A shell starts the child in a session of its own, where killing the shell's group would miss it."""
-    script = f'setsid "{sys.executable}" -c "import time; time.sleep(600)" {word} & wait'
+    script = f"setsid {sleep} & wait"
     await run(["sh", "-c", script], folder=Path(tempfile.gettempdir()), variables=os.environ, seconds=600)
+
+
+async def interrupt_a_child(job, ask):
+    command = [sys.executable, "-c", "import signal; signal.raise_signal(signal.SIGINT)"]
+    return (await run(command, folder=Path(tempfile.gettempdir()), variables=os.environ, seconds=600)).errors
 
 
 async def wait_for(event, ask):

@@ -5,16 +5,22 @@ import time
 
 import psutil
 
+PATIENCE_SECONDS = 150
+
 
 def sleeper():
     return f"sleep 600.{random.SystemRandom().randrange(10**9)}"
 
 
+def processes_of(command):
+    return [each for each in psutil.process_iter(["cmdline"]) if each.info["cmdline"] == command.split()]
+
+
 def running(command):
-    return sum(each.info["cmdline"] == command.split() for each in psutil.process_iter(["cmdline"]))
+    return len(processes_of(command))
 
 
-def wait_until(condition, seconds=60):
+def wait_until(condition, seconds=PATIENCE_SECONDS):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "it never came about"

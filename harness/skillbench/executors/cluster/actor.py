@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import signal
 import threading
 from typing import TYPE_CHECKING
 
@@ -32,6 +33,8 @@ class SkillbenchWorker:
         except ImportError as error:
             return f"It cannot import skillbench's worker: {error}. {advice}"
         self._unused.cancel()
+        if hasattr(signal, "pthread_sigmask"):  # Ray blocks SIGINT here, and a task's commands would inherit that
+            signal.pthread_sigmask(signal.SIG_SETMASK, ())
         self._worker = Worker(cpus)
         self._watch = asyncio.create_task(self._leave_once_abandoned())
         return ""

@@ -134,5 +134,6 @@ def _variables(address: str, inherits_keys: bool) -> dict[str, str]:
     variables = {name: value for name, value in os.environ.items() if name not in withheld}
     if address == _NEW:
         variables["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # despite its name, on any system: listen on loopback
+        variables.setdefault("RAY_worker_niceness", "0")  # or tasks would meet their time limits sooner than locally
     # Under `uv run`, Ray would otherwise upload the working folder to the cluster.
     return variables | {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
