@@ -26,7 +26,7 @@ WAYS = {
     "No prompt cache": (NEVER, False, ()),
     "Prompt cache, all calls at once": (MINIMUM_TOKENS, False, ()),
     "Prompt cache, first call alone": (MINIMUM_TOKENS, True, ()),
-    "--batch, no cache hit": (NEVER, True, ("--batch",)),
+    "--batch, no prompt cache": (NEVER, True, ("--batch",)),
     "--batch, every possible hit": (MINIMUM_TOKENS, True, ("--batch",)),
 }
 

@@ -12,7 +12,7 @@ from skillbench.core.calls import Feature
 from skillbench.store.files import NewerFormatError, read_record, write_record, writing
 
 _PATTERN = "batches/*.json"
-_RESULTS_LAST = timedelta(days=29)  # at Anthropic, and a day longer at OpenAI
+_RESULTS_LAST = timedelta(days=29)  # at Anthropic
 
 
 class Batch(Record):
