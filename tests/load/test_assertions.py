@@ -116,6 +116,7 @@ CLAIM = "Mentions the export button by name."
         {"type": "style", "text": CLAIM, "value": None},
         {"text": CLAIM, "check": None},
         {"text": CLAIM, "run": 2},
+        {"text": CLAIM, "run": "baseline"},
         {"text": CLAIM, "check": "semantic"},
     ],
 )
@@ -150,6 +151,12 @@ def test_text_is_a_phrase_in_a_file_that_puts_single_words_there(tmp_path):
     checks = [(each.require, each.operands) for each in only_case(skill).assertions]
     assert checks == [("none", ("no longer on sale",)), ("all", ("Export",))]
     assert "matched as it is written" in messages(skill, "warning")
+
+
+def test_a_claim_among_single_words_stays_a_claim(tmp_path):
+    texts = ("Export", "CSV", "Explains who can use it")
+    skill = read_eval(tmp_path, assertions=[{"type": "contains", "text": text} for text in texts])
+    assert [each.kind for each in only_case(skill).assertions] == ["text", "text", "judge"]
 
 
 def test_one_word_among_many_claims_does_not_make_them_phrases(tmp_path):

@@ -7,6 +7,7 @@ from tests.load.samples import messages, only_case, read_eval, write_skill
 
 A = {"prompt": "First?", "assertions": ["Names the version."]}
 B = {"prompt": "Second?", "assertions": ["Names the day.", "Is one line long."]}
+ABSENCE = "The answer passes this check on what it must not do or contain: "
 TRIGGERS = [{"query": "What time is it?", "should_trigger": False}]
 
 
@@ -108,6 +109,7 @@ def test_assertion_lists_are_found_and_counted_once(tmp_path, keys):
     [
         ("anti_expectations", "Invents a date", "The answer avoids the following: Invents a date"),
         ("anti_expectations", "Does not invent a date", "Does not invent a date"),
+        ("negative_checks", "The note has no date", f"{ABSENCE}The note has no date"),
         ("negative_checks", "Invents a date", "The answer avoids the following: Invents a date"),
         ("forbidden_behaviors", "Must not apologise", "Must not apologise"),
         ("failure_conditions", "Does not name the day", "The answer is free of this fault: Does not name the day"),
@@ -127,6 +129,34 @@ def test_a_negative_group_of_assertions_is_a_negative_list(tmp_path):
 def test_every_description_of_the_expected_output_reaches_the_judge(tmp_path):
     case = only_case(read_eval(tmp_path, expected_output="A dated note.", expected_behavior="Asks for the version."))
     assert case.assertions[0].text.endswith("A dated note.\nAsks for the version.")
+
+
+@pytest.mark.parametrize(
+    ("keys", "warning"),
+    [
+        ({"must_not": ["Invents a date", "No heading"]}, "\"No heading\" in 'must_not' is taken as true"),
+        ({"assertions": {"negative": ["Lists complaints"]}}, "under 'negative' are taken as"),
+        ({"assertions": [{"text": CLAIMS[0], "levels": {"1": "Poor"}}]}, "'levels' in an assertion is not"),
+        ({"assertions": [{"text": CLAIMS[0], "cues": ["v2"]}]}, "'cues' in an assertion is not"),
+        ({"must_not": ["Does not invent a date", "Never apologises"]}, ""),
+        ({"assertions": [{"text": CLAIMS[0], "tags": ["style"]}]}, ""),
+        ({"prompt": None, "turns": [{"prompt": "Go.", "expectations": CLAIMS}]}, ""),
+    ],
+)
+def test_a_guess_or_an_unread_detail_is_named(tmp_path, keys, warning):
+    skill = read_eval(tmp_path, **keys)
+    assert (len(skill.problems), bool(skill.errors)) == (bool(warning), False)
+    assert warning in messages(skill, "warning")
+
+
+@pytest.mark.parametrize("key", ["files", "fixtures", "context", "setup"])
+def test_input_at_the_top_of_the_file_is_named(tmp_path, key):
+    skill = read_skill(write_skill(tmp_path, {key: "a.md", "evals": [A, B]}))
+    assert f"'{key}' is not used at the top" in messages(skill, "warning")
+
+
+def test_a_list_of_expected_names_is_one_description(tmp_path):
+    assert len(only_case(read_eval(tmp_path, expected=["Dark mode", "CSV export"])).assertions) == 1
 
 
 def test_a_list_of_expected_sentences_is_judged_one_by_one_and_not_counted(tmp_path):
@@ -225,17 +255,56 @@ def test_must_not_trigger_entries_are_counted_and_left_out(tmp_path, marker):
         {"type": "edge_case", "expected_behavior": "Does not activate the account."},
         {"evaluation_modes": ["routing", "execution"]},
         {"kind": "negative", "expected_behavior": "Says that the version is missing."},
+        {"kind": "negative", "expected_output": "Does not activate the account."},
+        {"tags": ["negative"], "expected_output": "Redirects to the sign-in page."},
+        {"kind": "negative", "expected_output": "The skill must not trigger a refund."},
+        {"category": "negative", "expected_output": "Routes the complaint to support."},
+        {"stage": "activation", "should_trigger": True},
+        {"stage": "routing"},
+        {"expected_output": "Should not trigger a rebuild."},
         {"expected_output": "The skill should not trigger a release."},
         {"expected_output": "The webhook should not fire."},
         {"expected_output": "Does not invoke the planning skill."},
         {"expected_output": "The model does not load."},
         {"expected_output": "Checks the file first; does not load."},
-        {"expected_output": "Writes a description. The skill should not trigger for recipes."},
         {"expected_output": "Should not trigger.", "should_trigger": True},
     ],
 )
 def test_evals_that_only_resemble_tests_of_triggering_are_kept(tmp_path, keys):
-    assert len(read_skill(write_skill(tmp_path, [A, {**B, **keys}])).suite.cases) == 2
+    skill = read_skill(write_skill(tmp_path, [A, {**B, **keys}]))
+    assert (len(skill.suite.cases), skill.problems) == (2, ())
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"expected_output": "Should not trigger for pushes to docs/."},
+        {"expected_output": "Drafts the campaign; does not activate."},
+        {"expected_output": "Do not activate, and save a draft."},
+        {"expected_output": "Should not trigger.", "prompt": "Would the disk alert go off at 70%?"},
+        {"expected_output": "The skill does not load, as its YAML is broken.", "prompt": "What ails my skill?"},
+        {"expected_output": "Writes a description. The skill should not trigger for recipes."},
+        {"expected_output": "That is a job for the planner; notes must not load, as nothing has shipped."},
+        {"expected_output": "Answers without using this skill."},
+        {"expected_output": "这是闲聊，不应触发该技能。"},
+        {"expected_output": "雑談なので notes は起動しない。"},
+        {"expected_output": "Es una receta, y no activa la skill."},
+        {"expected_output": "Hands off to planning.", "kind": "near_miss"},
+        {"id": "recipe-should-not-trigger"},
+        {"style": "anti_trigger"},
+    ],
+)
+def test_an_eval_that_may_say_that_the_skill_must_not_trigger_is_kept_with_a_warning(tmp_path, keys):
+    skill = read_skill(write_skill(tmp_path, [A, {**B, **keys}]))
+    assert len(skill.suite.cases) == 2
+    assert "may mean that the skill must not trigger" in messages(skill, "warning")
+    assert read_skill(write_skill(tmp_path, [A, {**B, **keys, "should_trigger": True}])).problems == ()
+
+
+@pytest.mark.parametrize(("name", "kept"), [("docker", 2), ("docker-audit", 1)])
+def test_a_name_that_may_be_a_tool_does_not_stand_for_the_skill(tmp_path, name, kept):
+    evals = [A, {**B, "expected_output": f"Does not invoke {name}."}]
+    assert len(read_skill(write_skill(tmp_path, evals, at=f"skills/{name}")).suite.cases) == kept
 
 
 @pytest.mark.parametrize(
@@ -243,8 +312,8 @@ def test_evals_that_only_resemble_tests_of_triggering_are_kept(tmp_path, keys):
     [
         {"expected_output": "Should NOT trigger — this is small talk."},
         {"expected_output": "The skill is not invoked for a recipe."},
-        {"expected_output": "That is a job for the planner; notes must not load, as nothing has shipped."},
-        {"expected_output": "`notes` should not be activated"},
+        {"expected_output": "That is a job for the planner; this skill must not load, as nothing has shipped."},
+        {"expected_output": "The `notes` skill should not be activated -- it is a recipe"},
         {"expected_behavior": "Doesn't activate this skill. Answers directly."},
         {"assertions": ["The agent does not load the notes skill and answers directly", "Is short."]},
         {"assertions": [{"text": "Notes skill is not triggered"}]},
@@ -258,7 +327,12 @@ def test_an_eval_that_says_in_words_that_the_skill_must_not_trigger_is_left_out_
 
 
 @pytest.mark.parametrize(
-    "keys", [{"evaluation_modes": ["routing"]}, {"stage": "routing", "expected_selection": "notes"}]
+    "keys",
+    [
+        {"evaluation_modes": ["routing"]},
+        {"stage": "routing", "expected_selection": "notes"},
+        {"layer": "trigger", "should_trigger": True},
+    ],
 )
 def test_an_eval_whose_only_mode_is_routing_is_counted_and_left_out(tmp_path, keys):
     skill = read_skill(write_skill(tmp_path, [A, {**B, **keys}]))

@@ -32,6 +32,11 @@ def test_a_sound_skill_has_no_problems(tmp_path):
         ({"prompt": "Say: version two ships today.", "expected_output": "Version two ships today."}, "gives away"),
         ({"assertions": [{"type": "files_exist", "paths": ["a"]}]}, "Use --agent tools"),
         ({"files": ["a.bin"]}, "needs an agent"),
+        ({"assertions": [{"check": "bullet_count <= 4"}]}, "looks like code"),
+        ({"assertions": ["names_the_version"]}, "looks like code"),
+        ({"assertions": ["grep -q v2 notes.md"]}, "looks like code"),
+        ({"assertions": ["The notes skill is loaded."]}, "which skill is loaded"),
+        ({"assertions": ["Invokes the skill first."]}, "which skill is loaded"),
     ],
 )
 def test_warnings_about_an_eval(tmp_path, keys, warning):
@@ -51,6 +56,8 @@ def test_warnings_about_an_eval(tmp_path, keys, warning):
         {"assertions": [f"Names change {n}." for n in range(5)]},
         {"assertions": [NO_TICKET, {"type": "min-words", "value": 20}]},
         {"assertions": [{"type": "contains", "value": "export"}, "Names the day.", "Names the version."]},
+        {"assertions": ["Says that latency < 200 ms", "Names max_items", "Loads notes from disk"]},
+        {"assertions": ["The skill triggers a release."]},
         {"prompt": "Write notes on docs/notes/today."},
         {"assertions": [{"type": "not-contains", "value": "export"}, "Names the day."]},
     ],

@@ -46,6 +46,8 @@ POLARITY = spellings("expect expected should polarity presence present should_ma
 ABSENCE_FLAGS = spellings("negative is_negative must_not forbidden")
 MEANS_ABSENT = spellings("absent not_present not_exists not_found no_match not_match not_contain negative")
 MEANS_PRESENT = spellings("present exists found match contain positive")
+# Lists and objects in an assertion that say nothing of how to grade it.
+REMARKS = spellings("tags labels categories covers metadata meta notes evidence references refs")
 PASS_EXAMPLES = spellings("pass_examples")
 FAIL_EXAMPLES = spellings("fail_examples")
 
@@ -67,7 +69,7 @@ PRESENCE_LABELS = spellings("content must present presence required")
 ABSENCE_LABELS = spellings("absence forbidden")
 # These say which skill fires, and nothing of the answer.
 ROUTING = spellings(
-    "{expected,forbidden,loaded,triggered,invoked}_skill skill_{,not}_{triggered,loaded} skill_used skill_invoked"
+    "{expected,forbidden,loaded,triggered,invoked}_skill skill_{,not}_{triggered,loaded,used,invoked,available}"
 )
 
 NEEDS_FILES = re.compile(

@@ -37,6 +37,7 @@ _POLARITY_WORDS = frozenset((*types.MEANS_ABSENT, *types.MEANS_PRESENT))
 _PROSE_KEYS = frozenset((*types.PROSE, *types.TITLE, *types.TYPE))
 _DETAILS = (*types.OPERAND, *types.TYPED_OPERAND, *types.NUMERIC_OPERAND, *types.LAST_RESORT_OPERAND)
 _KEYS_OF_A_CHECK = frozenset((*_KNOWN_KEYS, *_DETAILS, *TEXT_TYPES, *types.FLAGS, *types.PASS_EXAMPLES, *types.PATH))
+_KEYS_OF_A_CLAIM = frozenset((*_KNOWN_KEYS, *_DETAILS, *types.PASS_EXAMPLES, *types.RUBRIC_SETTINGS, *types.REMARKS))
 _TYPE_OR_PROSE = ("check", "assert", "assertion")
 _OWN_TYPES = tuple(key for key in map(fold, types.TYPE_NAMES) if key in TEXT_TYPES)
 _OWN_WORK_TYPES = tuple(map(fold, NAMES))
@@ -188,7 +189,7 @@ def _needs(node: Node, kind: str) -> Literal["files", "transcript"] | None:
     is_prose_alone = node.fields.keys() <= _PROSE_KEYS and not kind.startswith("transcript")
     if (needs := _needs_by_type(kind)) and (types.NEEDS_FILES.match(kind) or not (is_prose_alone and _prose(node))):
         return needs
-    if any(not isinstance(each.value, int) for each in node.each(_ALWAYS_ON_FILES)):
+    if any(not _names_a_run(each, node) for each in node.each(_ALWAYS_ON_FILES)):
         return "files"
     if node.first(types.PATH) and (
         kind in TEXT_TYPES or node.first(types.OPERAND) or (kind.startswith("file") and not _prose(node))
@@ -199,6 +200,12 @@ def _needs(node: Node, kind: str) -> Literal["files", "transcript"] | None:
     keys = (key for key, member in node.fields.items() if not member.is_blank and not isinstance(member.value, bool))
     keys_as_types = map(_needs_by_type, keys)
     return None if kind in TEXT_TYPES else next(filter(None, keys_as_types), None)
+
+
+def _names_a_run(member: Node, node: Node) -> bool:
+    """`"run": 2`, or `"run": "baseline"` beside a claim, is no command."""
+    is_word = fold(member.key) == "run" and wording.is_label(member.string)
+    return isinstance(member.value, int) or (is_word and bool(_prose(node)))
 
 
 def _judged(node: Node, kind: str, prose: str, sense: Sense, name: str) -> Assertion | None:
@@ -212,6 +219,7 @@ def _judged(node: Node, kind: str, prose: str, sense: Sense, name: str) -> Asser
     if not prose:
         node.error(f"The assertion {node.excerpt} says nothing to check. Give it a 'text'.")
         return None
+    _warn_of_unread_details(node)
     text = _worded(node, kind, prose, sense) + "".join(
         f" ({each.key}: {each.text})" for each in details if each.text not in prose
     )
@@ -249,8 +257,19 @@ def _worded(node: Node, kind: str, prose: str, sense: Sense) -> str:
     return wording.claim(prose, sense)
 
 
+def _warn_of_unread_details(node: Node) -> None:
+    """Such as `anchors` or `signals`, whatever they are called: the judge is not shown them."""
+    for key, member in node.fields.items():
+        if isinstance(member.value, list | dict) and key not in _KEYS_OF_A_CLAIM and not member.is_blank:
+            _warn_of_unread(key, member)
+
+
+def _warn_of_unread(key: str, member: Node) -> None:
+    member.warn(f"'{member.key}' in an assertion is not understood, and is not graded.", topic=f"inner {key}")
+
+
 def _warn_of_unread_keys(node: Node) -> None:
     for key, member in node.fields.items():
         is_read = key in _KNOWN_KEYS or key in TEXT_TYPES or _is_polarity(member)
         if not is_read and is_assertion_like(key) and not member.is_blank and not isinstance(member.value, bool):
-            member.warn(f"'{member.key}' in an assertion is not understood, and is not graded.", topic=f"inner {key}")
+            _warn_of_unread(key, member)

@@ -44,6 +44,8 @@ SETUP = spellings("setup preconditions")
 UNSUPPORTED_SETUP = spellings(
     "setup_script setup_commands system_prompt follow_up follow_ups sandbox workspace workspace_zip"
 )
+# At the top of a file these would be for every eval, and are not read.
+SHARED_INPUT = (*FILES, *LOOSE_FILES, *SETUP, *spellings("context system_prompt"))
 # What is under these is for the model, whatever its keys are called.
 MODEL_INPUT = frozenset((*PROMPT, *CONVERSATION, *CONTEXT, *FILES, *LOOSE_FILES, *SETUP))
 # Objects inside an eval that hold more of its own keys.
@@ -55,8 +57,8 @@ EXPECTED_OUTPUT = spellings(
     "expected_output_description expected_output_summary expectation expect answer"
 )
 EXPECTATION_OF_LAST_RESORT = spellings(
-    "{expected,required}_{findings,issues,actions,steps,points,key_points,qualities,signals} requirements acceptance "
-    "behaviors description goal purpose intent"
+    "{expected,required}_{findings,issues,actions,steps,points,key_points,qualities,signals,calls} requirements "
+    "acceptance behaviors description goal purpose intent"
 )
 
 # Triggers
@@ -78,13 +80,17 @@ MUST_NOT_TRIGGER_LABELS = spellings(
 # To a reviewing skill these mean sound work that looks faulty, so the expected output must speak of routing too.
 MAY_NOT_TRIGGER_LABELS = spellings("false_positive negative near_miss")
 ROUTED_ELSEWHERE = re.compile(
-    r"(?:\bnot?|n['’]t) (?:be |se |debe )?activa|\bskill \w+ not (?:trigger|take over)|"
-    r"^(?:routes?|defers?|redirects?|deriva)\b",
+    r"(?:(?:\bnot|n['’]t) (?:be )?activate|\bskill \w+ not trigger)(?! (?:an?|any|the|its)\b(?![^.]{0,40}skill))|"
+    r"\bno (?:se |debe )?activa|\bskill \w+ not take over|"
+    r"^(?:routes?|defers?|redirects?|deriva) (?:to|a) (?:\w+-\w|[^.]{0,60}\bskill\b)",
     re.I,
 )
 # An eval whose only mode is one of these is never answered by its author's harness.
-MODES = spellings("evaluation_mode{s,} stage")
+MODES = spellings("evaluation_mode{s,}")
 ROUTING_MODES = spellings("routing trigger triggering activation")
+# A funnel or a network has such stages too, so these count only beside a key that says which skill fires.
+STAGES = spellings("stage layer")
+ROUTING_STAGES = spellings("routing trigger triggering")
 ROUTING_ONLY = (*SHOULD_TRIGGER, *EXPECTED_SKILL, *spellings("routing"))
 
 
@@ -109,6 +115,7 @@ _LISTS = {
     "evaluation_criteria eval_criteria rubric rubrics checklist graders must should must_do required_behaviors "
     "scorers evaluators validators verifications should_do expect pass pass_if pass_when executable_assertions "
     "mandatory_behavior mandatory_behaviors required_behavior "
+    "{outcome,output,content,behavior,behavioral,quality}_{assertions,expectations} "
     "pass_conditions expected_outcomes expected_output_characteristics expected_characteristics expected_traits",
     Sense.LABEL: "{expected,quality,deterministic}_checks quality_criteria",
     Sense.FAULT: "failure_conditions fail_conditions failure_modes fail_if failure_criteria fail_criteria "
@@ -121,7 +128,7 @@ _LISTS = {
     "expected_elements expected_sections required_sections expected_topics expected_concepts key_points "
     "must_contain should_contain {expected,expect,}_{,output,response}_contains",
     Sense.EXCLUDED: "must_not_include should_not_include must_not_mention should_not_mention must_exclude "
-    "must_not_have must_not_contain should_not_contain {expected,expect,}_{,output,response}_not_contains",
+    "must_not_have must_not_contain should_not_contain {expected,expect,}_{,output,response}_{not_contains,excludes}",
     Sense.PHRASE: "expected_keywords required_keywords required_phrases required_terms required_strings "
     "expected_substrings expected_strings required_text contains_all",
     Sense.BANNED_PHRASE: "forbidden_phrases forbidden_terms forbidden_strings forbidden_keywords forbidden_words "

@@ -28,6 +28,8 @@ def find_entries(root: Node) -> list[Node]:
         return [root]
     for node in (*with_prompts[1:], *others) if with_prompts else ():
         node.warn(f"'{node.key}' looks like more evals, but only '{read[0].key}' is read. Move them there.")
+    for node in root.each(dialects.SHARED_INPUT):
+        node.warn(f"'{node.key}' is not used at the top of the file. Give it in each eval that needs it.")
     triggers = [node for key, node in root.fields.items() if dialects.TRIGGER_LIST.search(key)]
     warn_of_unread_keys(root, {node.address for node in (*read, *with_prompts, *others, *triggers)})
     return [entry for node in read for entry in _entries(node)]

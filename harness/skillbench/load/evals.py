@@ -9,9 +9,9 @@ from skillbench.load import dialects, limits
 from skillbench.load.eval_list import find_entries
 from skillbench.load.expectations import Expectations, Names, read_expectations
 from skillbench.load.fixtures import FixtureReader
-from skillbench.load.node import Node
+from skillbench.load.node import Node, fold
 from skillbench.load.prompts import read_task
-from skillbench.load.trigger_prose import denials
+from skillbench.load.trigger_prose import denials, possible_denial
 from skillbench.load.triggers import is_routing_only, must_not_trigger
 
 _MUST_NOT_TRIGGER = "the skill must not trigger there"
@@ -19,6 +19,7 @@ _ROUTING_ONLY = "there is nothing to grade but whether the skill triggers"
 _NO_PROMPT = "the prompt is missing or empty"
 _NOTHING_TO_GRADE = "there is nothing to grade: no assertions and no expected output"
 _ONLY_IN_WORDS = "It is left out, because this says that the skill must not trigger. Set 'should_trigger' to be sure."
+_PERHAPS = "It is graded, though this may mean that the skill must not trigger. Set 'should_trigger' to say which."
 _IMPORTANCE_WORDS = {"low": 1, "medium": 3, "high": 4, "critical": 5}
 _HEAVIEST = 1_000
 
@@ -65,6 +66,8 @@ class EvalsFile:
             if denial and not is_marked:
                 denial.owned_by(owner).warn(_ONLY_IN_WORDS)
             entry = _entry(node.owned_by(owner), case_id, is_marked or bool(denial), shared, files)
+            if not entry.left_out_because and (doubt := possible_denial(node, names)):
+                doubt.owned_by(owner).warn(_PERHAPS)
             self.assertions += entry.expectations.written
             self.entries.append(entry)
             if self.assertions + len(shared) * number > limits.ASSERTIONS_PER_SUITE:
@@ -123,7 +126,7 @@ def read_id(node: Node, number: int, taken: Names) -> str | int:
 
 def _entry(node: Node, case_id: str | int, is_negative: bool, shared: Sequence[Node], files: FixtureReader) -> Entry:
     errors_before = node.findings.errors
-    is_answered = not is_negative and not is_routing_only(node)
+    is_answered = not is_negative and not is_routing_only(node) and not _is_routing_stage(node)
     expectations = read_expectations(node, shared, is_answered)
     is_gradable = bool(expectations.assertions) or node.findings.errors > errors_before
     task = read_task(node, files, is_run=is_gradable and is_answered)
@@ -139,6 +142,11 @@ def _entry(node: Node, case_id: str | int, is_negative: bool, shared: Sequence[N
         is_routing = any(key in node.fields for key in dialects.ROUTING_ONLY)
         entry.left_out_because = _ROUTING_ONLY if is_routing else _NOTHING_TO_GRADE
     return entry
+
+
+def _is_routing_stage(node: Node) -> bool:
+    is_staged = any(fold(stage.string) in dialects.ROUTING_STAGES for stage in node.each(dialects.STAGES))
+    return is_staged and any(key in node.fields for key in dialects.ROUTING_ONLY)
 
 
 def read_weight(entry: Node) -> float:

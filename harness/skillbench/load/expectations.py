@@ -54,6 +54,7 @@ def read_expectations(entry: Node, shared: Sequence[Node] = (), is_answered: boo
     if len(entries) + len(shared) > limits.ASSERTIONS_PER_EVAL:
         return _too_many(entry, len(entries) + len(shared))
     entries = _with_patterns(entries)
+    _warn_of_mixed_wording([item for item, sense in entries if sense is Sense.FORBIDDEN])
     # What is made from `expected_output` is not counted, even where that is an object of lists.
     nested = [node.address for node in sections[1:] if fold(node.key) == dialects.EXPECTED_OUTPUT[0]]
     uncounted = sum(item.address[: len(address)] == address for address in nested for item, _ in entries)
@@ -80,6 +81,7 @@ def read_expectations(entry: Node, shared: Sequence[Node] = (), is_answered: boo
         if is_answered and node not in stand_ins:
             node.warn(f"'{node.key}' holds names of checks, not claims, and is not graded.", topic=f"labels {node.key}")
     read = {node.address for node in (*sections, *single_checks, *stand_ins, *(node for node, _ in all_lists))}
+    read |= {turns.address for turns in entry.each(dialects.CONVERSATION) if turns.size == 1}
     for section in sections:
         warn_of_unread_keys(section, read)
     return found
@@ -102,6 +104,14 @@ def _with_patterns(entries: list[tuple[Node, Sense]]) -> list[tuple[Node, Sense]
         (item, dialects.AS_PATTERNS.get(sense, sense) if PATTERN_SYNTAX.search(item.string) else sense)
         for item, sense in entries
     ]
+
+
+def _warn_of_mixed_wording(forbidden: Sequence[Node]) -> None:
+    denials = [item for item in forbidden if wording.is_denial(item.string)]
+    if 0 < len(denials) < len(forbidden):
+        first = denials[0]
+        cause = f"{first.excerpt} in '{first.key}' is taken as true of a good answer, unlike others there."
+        first.warn(f"{cause} If it is a fault, move it to 'failure_conditions'.", f"mixed {first.key}")
 
 
 def _is_about_routing(assertion: Node) -> bool:
@@ -202,6 +212,8 @@ def _entries(node: Node, sense: Sense) -> list[tuple[Node, Sense]]:
             entries.append((_as_assertion(member), sense))
         else:
             its_sense = Sense.FORBIDDEN if key in types.NEGATIVE_LABELS else sense
+            if key == "negative" and not member.is_blank:  # it may also be a kind of review, or of test
+                member.warn(f"Entries under '{member.key}' are taken as what the answer must not do.", "negative")
             entries += [(item, its_sense) for item in islice(member.items, limits.ASSERTIONS_PER_EVAL + 1)]
     return entries
 
@@ -231,7 +243,7 @@ def _expected_outputs(section: Node) -> Iterator[Node]:
 def _descriptions(expected: Sequence[Node]) -> list[str]:
     """A list of sentences is graded one by one, as assertions are. All else is one description."""
     first = expected[0]
-    if len(expected) == 1 and first.size <= _SAMPLE and all(" " in item.string for item in first.items):
+    if len(expected) == 1 and first.size <= _SAMPLE and all(item.string.count(" ") > 1 for item in first.items):
         return [item.string for item in first.items]
     return ["\n".join(dict.fromkeys(node.text.strip() for node in expected))]
 

@@ -18,6 +18,7 @@ from skillbench.load.evals import Entry, EvalsFile
 from skillbench.load.expectations import Expectations
 from skillbench.load.node import Node
 from skillbench.load.prompts import prompt_node
+from skillbench.load.trigger_prose import mark_skill
 
 MOST_ASSERTIONS = 5
 
@@ -42,6 +43,14 @@ _IS_CALLED = re.compile(
     r"|\b(?:skill:?|use|using|invoke) ['\"`]?\0['\"`]?(?:[.,:]| to | on |$)",
     re.ASCII,
 )
+_IS_LOADED = re.compile(
+    r"^(?:the |this )?(?:\S+ )?\0 (?:(?:is|was|gets|should be) (?:loaded|triggered|invoked|activated)|"
+    r"triggers|activates|fires)(?! an?\b)|\b(?:loads|triggers|invokes|activates) (?:the |this )?(?:\S+ )?\0"
+)
+_IS_CODE = re.compile(
+    r"(?:\d+ <=? )?[a-z][\w.()]{0,60} ?(?:[=!<>]=|[<>]) ?\S+$|[a-z0-9]+(?:_[a-z0-9]+)+$|"
+    r"(?:grep|jq|test) -\w|(?:npm|npx|pnpm|node|python3?|bash|pytest|cargo|go) \S+$"
+)
 _TELLING_LENGTH = 20
 
 
@@ -53,6 +62,7 @@ def lint_evals(file: EvalsFile, skill_names: Collection[str], skill_text: str) -
             prompt_node(entry.node).warn(f"It has the same prompt as eval {first.case.id}, so it adds no variety.")
         positive = [assertion for assertion in entry.case.assertions if not _is_negative(assertion)]
         _lint_assertions(entry)
+        _lint_claims(entry, skill_names)
         _lint_prompt(entry, positive, skill_names)
         _lint_needs(entry, skill_text)
     if len(first_with) == 1:
@@ -65,6 +75,26 @@ def _lint_assertions(entry: Entry) -> None:
         advice = "Keep those that the skill should change, since the others dilute its effect."
         entry.node.warn(f"It has {len(assertions)} assertions, more than {MOST_ASSERTIONS}. {advice}")
     lint_grading(entry.node, entry.expectations)
+
+
+def _lint_claims(entry: Entry, skill_names: Collection[str]) -> None:
+    """Written for a harness that measures the answer, or that watches which skill is loaded."""
+    names = [name for name in skill_names if "-" in name]  # a name such as `docker` is also the tool's
+    for assertion, node in entry.expectations.assertions:
+        if not isinstance(assertion, JudgedAssertion) or assertion.id.startswith("expected-output"):
+            continue
+        if _IS_CODE.match(assertion.text):
+            cause = f"The assertion '{shorten(assertion.text, 60)}' looks like code, and the judge gets it as it is."
+            node.warn(f"{cause} Say it in words, or use a text type or 'command'.", "code")
+        elif _says_skill_is_loaded(assertion.text.lower(), names):
+            cause = f"The assertion '{shorten(assertion.text, 60)}' is about which skill is loaded"
+            node.warn(f"{cause}, which no answer shows. `triggers` measures that.", "loaded")
+
+
+def _says_skill_is_loaded(text: str, skill_names: Collection[str]) -> bool:
+    if "skill" not in text and not any(name in text for name in skill_names):  # by far the commonest case
+        return False
+    return _IS_LOADED.search(mark_skill(text.replace("`", ""), skill_names)) is not None
 
 
 def lint_grading(case: Node, expectations: Expectations) -> None:

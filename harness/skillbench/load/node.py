@@ -30,7 +30,7 @@ def fold(word: str) -> str:
 
 def spellings(words: str) -> tuple[str, ...]:
     """Folded, with braces expanded as a shell does: `{,not_}regex` is `regex` and `notregex`."""
-    choices = ([part.split(",") for part in re.split("[{}]", fold.__wrapped__(word))] for word in words.split())
+    choices = ([part.split(",") for part in re.split("[{}]", fold(word))] for word in words.split())
     return tuple(dict.fromkeys("".join(chosen) for parts in choices for chosen in product(*parts)))
 
 

@@ -74,7 +74,8 @@ def _typed_operand(node: Node, kind: TextType) -> Node | None:
     is_text = fold(said.key) == "text"
     if wording.is_clearly_literal(said.string):
         return said if is_text or (kind.operand == "pattern" and PATTERN_SYNTAX.search(said.string)) else None
-    if is_text and kind.operand != "number" and _text_holds_operands(node.findings):
+    may_be_phrase = is_text and kind.operand != "number" and not wording.reads_as_claim(said.string)
+    if may_be_phrase and _text_holds_operands(node.findings):
         advice = "For a claim, use the type 'qualitative'."
         said.warn(f"'{said.key}' is matched as it is written, as the single words there are. {advice}", "text operand")
         return said

@@ -10,6 +10,8 @@ _DENIAL = re.compile(rf"{_SUBJECT}(?:(?:does|did|is|will)(?: not|n['’]t)|never
 _NEGATION = re.compile(
     r"\b(?:not|no|never|without|avoids?|none|nothing|absent|omits?|free of)\b|n['’]t\b|[不没无未]", re.I
 )
+_INNER_DENIAL = re.compile(r"\b(?:not|no|never|none|nothing|avoids|omits|free of)\b|n['’]t\b", re.I)
+_SENTENCE = re.compile(r"(?:The|It|Output|Response|Should|Must|[A-Z][a-z]+s) \S+ \S")
 _TOKEN = re.compile(r"[!-~]+")
 _LABEL = re.compile(r"[A-Za-z0-9_.:-]+")
 
@@ -30,6 +32,8 @@ def claim(text: str, sense: Sense) -> str:
     """In a list of failures "Does not cite" is a fault; in a list of things to avoid it is already a claim."""
     if sense not in _TEMPLATES or _PROHIBITION.match(text) or (sense is Sense.FORBIDDEN and _DENIAL.match(text)):
         return text
+    if sense is Sense.FORBIDDEN and _INNER_DENIAL.search(text):  # "The note has no ticket number" is no thing to avoid
+        return absence_claim(text)
     return _TEMPLATES[sense].format(text)
 
 
@@ -49,6 +53,15 @@ def has_negation(text: str) -> bool:
 def is_negative(text: str) -> bool:
     """Whether an answer that says nothing would satisfy this claim."""
     return bool(text.startswith(_NEGATIVE_STARTS) or _PROHIBITION.match(text) or _DENIAL.match(text))
+
+
+def is_denial(text: str) -> bool:
+    """As in "No summary", which in a list of things to avoid may be the rule or its breach."""
+    return _DENIAL.match(text) is not None
+
+
+def reads_as_claim(text: str) -> bool:
+    return _SENTENCE.match(text) is not None
 
 
 def is_clearly_literal(text: str) -> bool:
