@@ -6,8 +6,12 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from urllib.parse import parse_qs, urlsplit
 
+import pytest
+
+from skillbench.engine.batching import courier
 from tests.support.server import Call, Raw, error
 
+BATCH = ("--batch", "--runs", 2)  # 12 answers to a skill
 EXPIRE, CANCEL, LOSE = (Raw(name, 0) for name in ("expired", "canceled", "lost"))
 _ERROR_TYPES = {400: "invalid_request_error", 401: "authentication_error", 429: "rate_limit_error"}
 _PAGE = 2
@@ -116,6 +120,22 @@ class FakeBatches:
             "request_counts": {"total": size, "completed": size * is_ready, "failed": 0},
             **(ended | self.ending if is_ready else {}),
         }
+
+
+@pytest.fixture(name="batches")
+def fake_batches(fake, monkeypatch):
+    monkeypatch.setattr(courier, "FIRST_POLL_SECONDS", 0.001)
+    monkeypatch.setattr(courier, "SECONDS_TO_BE_LISTED", 0.001)
+    return FakeBatches(fake)
+
+
+def at_first(times, reply, then, when=lambda _: True):
+    left = iter(range(times))
+    return lambda asked: reply if when(asked) and next(left, None) is not None else then(asked)
+
+
+def fault_at(step, reply, times=1):
+    return at_first(times, reply, lambda _: None, lambda now: now == step)
 
 
 def _anthropic_row(name, reply):
