@@ -212,10 +212,19 @@ def _entries(node: Node, sense: Sense) -> list[tuple[Node, Sense]]:
             entries.append((_as_assertion(member), sense))
         else:
             its_sense = Sense.FORBIDDEN if key in types.NEGATIVE_LABELS else sense
-            if key == "negative" and not member.is_blank:  # it may also be a kind of review, or of test
-                member.warn(f"Entries under '{member.key}' are taken as what the answer must not do.", "negative")
+            _warn_of_group(key, member)
             entries += [(item, its_sense) for item in islice(member.items, limits.ASSERTIONS_PER_EVAL + 1)]
     return entries
+
+
+def _warn_of_group(key: str, group: Node) -> None:
+    """The name of a group is not shown to the judge, which matters where it says what to do with the entries."""
+    if key == "negative" and not group.is_blank:  # it may also be a kind of review, or of test
+        group.warn(f"Entries under '{group.key}' are taken as what the answer must not do.", key)
+    elif key not in types.NEGATIVE_LABELS and isinstance(group.value, list) and not group.is_blank:
+        has_words = any(wording.is_clearly_literal(item.string) for item in islice(group.items, _SAMPLE))
+        if has_words or dialects.is_assertion_like(key):
+            group.warn(f"'{group.key}' is not understood, so its entries are taken as claims.", f"group {key}")
 
 
 def _distinct(lists: Sequence[tuple[Node, Sense]]) -> Iterator[tuple[Node, Sense]]:
