@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,6 +17,8 @@ from skillbench.core.errors import SkillbenchError, StorageError
 R = TypeVar("R", bound=Record)
 
 _LOCK_SECONDS = 60
+# Windows will not replace a file while a second run or a virus scanner has it open.
+_WAITS_FOR_A_READER = (0.01, 0.05, 0.2, 0.5, 1) if os.name == "nt" else ()
 
 
 class NewerFormatError(SkillbenchError):
@@ -36,11 +39,20 @@ def replacing(path: Path) -> Iterator[Path]:
     draft = path.with_name(f".{secrets.token_hex(6)}.tmp")
     try:
         yield draft
-        draft.replace(path)
+        _put_in_place(draft, path)
     except BaseException:
         with suppress(OSError):
             draft.unlink()
         raise
+
+
+def _put_in_place(draft: Path, path: Path) -> None:
+    for seconds in _WAITS_FOR_A_READER:
+        with suppress(PermissionError):
+            draft.replace(path)
+            return
+        time.sleep(seconds)
+    draft.replace(path)
 
 
 def write_bytes(path: Path, data: bytes) -> None:
