@@ -27,6 +27,8 @@ def test_files_are_made_absolute_and_their_content_is_the_version(tmp_path, monk
 def test_placeholders_need_no_quotes_and_a_shells_variable_is_none(tmp_path):
     agent = read_agent_file(write(tmp_path / "a.yaml", "command: [a, {model}, '{prompt}', 'echo ${prompt}']"))
     assert agent.program.command == ("a", "{model}", "{prompt}", "echo ${prompt}")
+    script = "prompt = input(); print(f'{prompt}!')"
+    assert read_agent_file(write(tmp_path / "a.yaml", f'command: [a, "{script}"]')).program.command == ("a", script)
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs links")

@@ -21,7 +21,8 @@ _KEYS = ("name", "command", "timeout", "skills", "description")
 _RUNS_A_SCRIPT = re.compile(
     r"(python|pypy|py|uv|node|npx|deno|bun|tsx|ruby|perl|php|java|env|(ba|z|da)?sh|pwsh)[\d.]*(exe)?"
 )
-_PROMPT_WITHIN = re.compile(r"(?<!\$)\{prompt\}")  # ${prompt} is a shell's own variable
+# Unless it is a script's own variable: ${prompt}, or one that is assigned first.
+_PROMPT_WITHIN = re.compile(r"\A(?:(?!(?<![\w-])prompt =).)*?(?<!\$)\{prompt\}", re.S)
 _EXAMPLE = "[python, agent.py]"
 
 
