@@ -72,7 +72,7 @@ class Project:
 
     def write(self, path, text):
         (self.root / path).parent.mkdir(parents=True, exist_ok=True)
-        (self.root / path).write_text(text, encoding="utf-8")
+        (self.root / path).write_text(text, encoding="utf-8", newline="")
 
     def read(self, path):
         return json.loads((self.root / path).read_text(encoding="utf-8"))
