@@ -121,7 +121,8 @@ def _find(name: str, bases: tuple[Path, ...], is_program: bool) -> Path | None:
     for base in bases if name else ():
         path = absolute(base / os.path.expanduser(name))  # noqa: PTH111 - Path.expanduser can raise
         # A stray file called `python` does not stand in for the program on PATH.
-        is_stray = is_program and path.name == name and not path.suffix and not os.access(path, os.X_OK)
+        can_run = os.name != "nt" and os.access(path, os.X_OK)
+        is_stray = is_program and path.name == name and not path.suffix and not can_run
         if os.path.isfile(path) and not is_stray:  # noqa: PTH113 - Path.is_file raises on a long name
             return path
     return None
