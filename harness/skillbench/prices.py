@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from skillbench.core.experiment import Model, Price, Rates
+from skillbench.core.settings import PriceOverride
 
 _FREE = Price(tiers=(Rates(input=0, output=0),))
 _FIELDS = {
@@ -14,15 +15,15 @@ _FIELDS = {
 }
 
 
-def prices_of(models: Iterable[Model], overrides: Mapping[str, Rates]) -> dict[str, Price | None]:
+def prices_of(models: Iterable[Model], overrides: Mapping[str, PriceOverride]) -> dict[str, Price | None]:
     """By each model's full name."""
     return {model.full_name: _price_of(model, overrides) for model in models}
 
 
-def _price_of(model: Model, overrides: Mapping[str, Rates]) -> Price | None:
+def _price_of(model: Model, overrides: Mapping[str, PriceOverride]) -> Price | None:
     for name in (model.full_name, model.name, model.id):
         if name in overrides:
-            return Price(tiers=(overrides[name],))
+            return Price(tiers=(Rates(**dict(overrides[name])),))
     if model.provider == "local":
         return _FREE
     return None if model.provider in ("ollama", "agent") else _listed(model)

@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from skillbench.core.base import FORMAT
+from skillbench.core.keys import TrialKeys
+from skillbench.store.runs import RunFolder
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -39,6 +41,15 @@ def test_a_run_of_every_other_kind_opens_whole(project, run):
     shutil.copytree(run, project.root / "reports" / run.name)
     stored = project.read(f"reports/{run.name}/summary.json")
     assert within(stored, project.cli("report", run.name, "--json").json)
+
+
+@pytest.mark.parametrize("run", sorted(FIXTURES.glob("format-*/reports/2*")), ids=lambda run: run.name)
+def test_cached_answers_are_still_found(run):
+    folder = RunFolder(run)
+    plan, trials = folder.experiment(), folder.records().trials
+    keys = [TrialKeys(study, plan.salt) for study in plan.studies]
+    assert trials
+    assert {slot: keys[slot.study][slot] for slot in trials} == {slot: each.key for slot, each in trials.items()}
 
 
 def test_a_run_resumes_without_a_call(project, stored, monkeypatch):

@@ -13,6 +13,7 @@ def validate(
     skill: options.Skills = None,
     strict: Annotated[bool, typer.Option("--strict", help="Treat warnings as errors.")] = False,
     verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Show how each assertion will be graded.")] = False,
+    reports_dir: options.UnusedReportsDir = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Read and lint skills, tasks and scenarios. Needs no model and no key."""

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import ConfigDict, Field, StringConstraints
 
 from skillbench.core.base import Frozen
-from skillbench.core.experiment import Limits, RateLimit, Rates, Rule, Sandbox
+from skillbench.core.experiment import Limits, RateLimit, Rule, Sandbox
 from skillbench.core.race import RaceSettings
 
 BUILT_IN_AGENTS = ("chat", "tools", "claude-code", "codex")
@@ -28,7 +28,9 @@ class Policy(Frozen):
     delivery: Literal["inject", "install", "both"] = "inject"
 
 
-class PriceOverride(Rates):
+class PriceOverride(Frozen):
+    """Dollars per million tokens."""
+
     model_config = ConfigDict(extra="forbid")
 
     input: float = Field(ge=0)

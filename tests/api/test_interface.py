@@ -1,0 +1,40 @@
+"""What a release offered keeps working. Add a line to the list for each new name, and never take one away."""
+
+from dataclasses import fields
+from pathlib import Path
+
+from typer.main import get_command
+
+import skillbench
+from skillbench.api.run import ResumeOptions, RunOptions
+from skillbench.cli import app
+from skillbench.core.race import RaceSettings
+from skillbench.core.settings import Policy, PriceOverride, RateLimitSetting, Settings
+
+OFFERED = Path(__file__).parents[1] / "fixtures" / "interface.txt"
+
+
+def interface():
+    flags = {
+        f"skillbench {name}": [
+            word + "=" * (not each.is_flag) for each in command.params for word in each.opts if word.startswith("-")
+        ]
+        for name, command in get_command(app).commands.items()
+    }
+    return {
+        **flags,
+        "settings": Settings.model_fields,
+        "[skills.NAME]": Policy.model_fields,
+        "[prices.MODEL]": PriceOverride.model_fields,
+        "[rate_limits.PROVIDER]": RateLimitSetting.model_fields,
+        "[race]": RaceSettings.model_fields,
+        "run()": RunOptions.__annotations__,
+        "resume()": ResumeOptions.__annotations__,
+        "RunResult": [each.name for each in fields(skillbench.RunResult) if not each.name.startswith("_")],
+        "SkillResult": [each.name for each in fields(skillbench.SkillResult)],
+    }
+
+
+def test_every_flag_setting_and_field_is_listed_and_none_is_gone():
+    today = {f"{owner} {name}" for owner, names in interface().items() for name in names}
+    assert today == set(OFFERED.read_text(encoding="utf-8").splitlines())
