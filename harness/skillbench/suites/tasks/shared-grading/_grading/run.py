@@ -1,7 +1,7 @@
 """Runs tests in a child process, and believes only the report that the child writes after the last of them.
 
-    run.py tests    the project's own tests, among which must be all that kept.txt names
-    run.py NAME     the class of that name in checks.py
+run.py tests    the project's own tests, among which must be all that kept.txt names
+run.py NAME     the class of that name in checks.py
 """
 
 import importlib.util
