@@ -148,3 +148,51 @@ def test_a_closed_terminal_ends_the_run_with_its_report(project, server):
         process.wait(120)
     [summary] = project.root.glob("reports/*/summary.json")
     assert project.read(summary)["exit_code"] == 130
+
+
+@posix_only
+@pytest.mark.parametrize(("closed", "flag"), [("stdout", "-v"), ("stdout", "--json"), ("stderr", "-v")])
+def test_a_closed_pipe_neither_ends_the_run_nor_changes_its_exit_code(project, server, closed, flag):
+    project.skill()
+    process = project.spawn("run", flag)
+    getattr(process, closed).close()
+    with process.stdout if closed == "stderr" else process.stderr as other:
+        said = other.read()
+    assert (process.wait(120), "Error" in said, "PUBLISH" in said) == (0, False, closed == "stderr")
+    assert project.read("skills/flowers/evals/verdict.json")["publish"]
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_output_to_a_full_disk_is_one_message(project, server):
+    project.skill()
+    with Path("/dev/full").open("w") as full:
+        command = [sys.executable, "-m", "skillbench", "run", "--json"]
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True, check=False)
+    assert (done.returncode, done.stderr.splitlines()[-1]) == (3, "Error: No space left on device.")
+    assert "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("taken", "flags", "way_out"),
+    [
+        ("reports", (), "--reports-dir"),
+        (".skillbench", (), "SKILLBENCH_STATE_DIR"),
+        (".skillbench", ("--baseline-only",), "SKILLBENCH_STATE_DIR"),
+        ("site", ("--latest-file", "site/data/latest.json"), "--latest-file"),
+        ("site/index.html", ("--latest-file", "site"), "--latest-file"),
+    ],
+)
+def test_a_place_that_cannot_be_written_is_refused_before_any_call(project, server, taken, flags, way_out):
+    project.skill()
+    project.write(taken, "")
+    result = project.run(*flags)
+    assert (result.code, way_out in result.err, server.calls) == (2, True, [])
+
+
+def test_a_read_only_cache_is_refused_before_resume_pays(project, server, monkeypatch):
+    project.skill()
+    project.run("--max-cost-usd", 0)
+    project.write(".skillbench/cache/.gitignore", "*")
+    monkeypatch.setattr(os, "access", lambda path, mode: ".skillbench" not in str(path))  # root may write anywhere
+    result = project.cli("resume")
+    assert (result.code, "is read-only" in result.said, server.calls) == (2, True, [])

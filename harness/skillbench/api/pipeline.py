@@ -19,8 +19,11 @@ from skillbench.core.settings import Settings
 from skillbench.engine.scheduler import execute
 from skillbench.load.tracking import is_tracked
 from skillbench.render.presentation import Presentation
+from skillbench.store.files import require_writable
 from skillbench.store.results import read_verdict
 from skillbench.store.runs import RunFolder
+
+_MOVE_THE_CACHE = "Name another place for the cache with SKILLBENCH_STATE_DIR."
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ class Finished:
 
 def start(experiment: Experiment, settings: Settings, cwd: Path, watcher: Watcher) -> Finished:
     check_ready(experiment, experiment.limits)
+    require_writable(settings.reports_dir, "Name another place with --reports-dir.")
+    _check_places(experiment, settings)
     folder = RunFolder.create(settings.reports_dir, experiment)
     with folder.claimed():
         return _carry_out(experiment, folder, experiment.limits, settings, cwd, watcher)
@@ -49,6 +54,7 @@ def go_on(run: str, settings: Settings, cwd: Path, watcher: Watcher) -> Finished
     limits = settings.limits(experiment.limits)
     _refuse_planted(experiment, folder)
     check_ready(experiment, limits)
+    _check_places(experiment, settings)
     if experiment.limits.max_cost_usd is not None and limits.max_cost_usd is None:
         watcher.noted("The run's cost cap does not carry over. Pass --max-cost-usd to cap what is spent from here.")
     with folder.claimed():
@@ -75,6 +81,7 @@ def survey(experiment: Experiment, settings: Settings, watcher: Watcher) -> Reco
     # A batch's id would be lost with the folder.
     experiment = for_authors(experiment).model_copy(update={"batch": False})
     check_ready(experiment, experiment.limits)
+    require_writable(settings.cache_dir, _MOVE_THE_CACHE)
     watcher.started(experiment)
     with TemporaryDirectory() as scratch:
         folder = RunFolder.create(Path(scratch), experiment)
@@ -83,6 +90,15 @@ def survey(experiment: Experiment, settings: Settings, watcher: Watcher) -> Reco
 
 def for_authors(experiment: Experiment) -> Experiment:
     return experiment.model_copy(update={"salt": "authoring"}) if experiment.salt == "gate" else experiment
+
+
+def _check_places(experiment: Experiment, settings: Settings) -> None:
+    """Found out later, these would cost a wave of calls, or a whole run."""
+    require_writable(settings.cache_dir, _MOVE_THE_CACHE)
+    if experiment.question == "gate" and any(study.rule.kind == "publish" for study in experiment.studies):
+        require_writable(settings.latest_path.parent, "Name another place with --latest-file.")
+        if settings.latest_path.is_dir():
+            raise SkillbenchError(f"--latest-file needs a file's name, and {settings.latest_path} is a folder.")
 
 
 def _refuse_planted(experiment: Experiment, folder: RunFolder) -> None:

@@ -42,8 +42,8 @@ def save_results(
             _attempt(watcher, partial(save_verdict, Path(study.path), saved, made, settings.state_dir))
             _attempt(watcher, partial(save_benchmark, Path(study.path), entries[-1], settings.state_dir))
     if entries:
-        latest = settings.latest_file or settings.reports_dir / "latest.json"
-        merge = partial(merge_latest, latest, entries, partial(latest_document, now=now), cwd, settings.state_dir)
+        summarise = partial(latest_document, now=now)
+        merge = partial(merge_latest, settings.latest_path, entries, summarise, cwd, settings.state_dir)
         _attempt(watcher, merge, may_be_read_only=False)
 
 

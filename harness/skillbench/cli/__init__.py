@@ -1,11 +1,13 @@
 """Flags in, exit code out. Commands import what they need when they run, so that --help is quick."""
 
+import errno
 import gc
 import io
 import signal
 import sys
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from types import FrameType
 from typing import Annotated
 
@@ -28,7 +30,7 @@ from skillbench.cli import (
     validate,
     verify,
 )
-from skillbench.cli.output import reporting_errors
+from skillbench.cli.output import discard, reporting_errors
 from skillbench.core.errors import ExitCode
 
 app = typer.Typer(
@@ -96,8 +98,17 @@ def main() -> None:
         signal.signal(signal.SIGHUP, _interrupt)
     try:
         app(prog_name="skillbench")
-    except Exception:  # noqa: BLE001 - Python's own exit code, 1, would read as a verdict
-        traceback.print_exc()
+    except Exception as error:  # noqa: BLE001 - Python's own exit code, 1, would read as a verdict
+        with suppress(OSError):
+            if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+                print(f"Error: {error.strerror}.", file=sys.stderr)
+            else:
+                traceback.print_exc()
         sys.exit(ExitCode.INCOMPLETE)
     finally:
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            try:
+                stream.flush()
+            except OSError:  # it would fail again as Python exits, and make the exit code 120
+                discard(stream)
         gc.freeze()  # so that the exit does not walk every class of an SDK, which takes half a second

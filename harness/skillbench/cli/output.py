@@ -2,8 +2,10 @@
 
 import functools
 import json
+import os
+import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, ParamSpec
+from typing import IO, TYPE_CHECKING, ParamSpec
 
 import typer
 
@@ -18,12 +20,27 @@ P = ParamSpec("P")
 def console(*, stderr: bool = False) -> "Console":
     from rich.console import Console
 
-    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    class Forgiving(Console):
+        def on_broken_pipe(self) -> None:
+            """A reader that has left, as `head` does, neither ends the run nor changes its exit code."""
+            self.quiet = True
+            discard(self.file)
+
+    return Forgiving(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+def discard(stream: IO[str]) -> None:
+    """Sends what the stream still holds, and all that follows, nowhere."""
+    with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+        os.dup2(nowhere.fileno(), stream.fileno())
 
 
 def print_json(document: object) -> None:
-    # ASCII, so that it survives any locale. The escape keeps a CI runner from obeying a model's text.
-    print(json.dumps(document, indent=2, allow_nan=False).replace("##", "#\\u0023"))
+    try:
+        # ASCII, so that it survives any locale. The escape keeps a CI runner from obeying a model's text.
+        print(json.dumps(document, indent=2, allow_nan=False).replace("##", "#\\u0023"), flush=True)
+    except BrokenPipeError:
+        discard(sys.stdout)
 
 
 def print_error(message: str) -> None:

@@ -80,6 +80,10 @@ class Settings(Policy):
     def cache_dir(self) -> Path:
         return self.state_dir / "cache"
 
+    @property
+    def latest_path(self) -> Path:
+        return self.latest_file or self.reports_dir / "latest.json"
+
     def sandbox(self, *hidden: Path) -> Sandbox:
         readable = tuple(str(path.expanduser().absolute()) for path in self.sandbox_path)
         unseen = tuple(path for path in dict.fromkeys(map(str, hidden)) if path not in readable)
