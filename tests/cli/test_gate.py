@@ -131,7 +131,7 @@ class TestSavedResults:
 
     def test_a_result_that_cannot_be_written_is_not_a_pass(self, project, server):
         project.skill()
-        project.write("taken", "")
+        server.answer = lambda call: project.write("taken", "") or helpful(call)
         result = project.run("--latest-file", "taken/latest.json")
         assert (result.code, "Cannot write taken" in result.err) == (3, True)
 
@@ -166,6 +166,25 @@ class TestAttempts:
     def test_an_incomplete_run_is_not_counted(self, project):
         assert project.run("--no-cache", "--max-cost-usd", 0).code == 3
         assert project.run("--no-cache", "--runs", 2).skill["alpha"] == 0.0125
+
+    def test_a_failed_attempt_that_lost_a_grade_is_counted_and_leaves_the_result(self, project, server):
+        before, lost = project.read(VERDICT), len(server.calls) + 1
+        server.answer = lambda call: error(500) if call.number == lost else "nothing" if call.has_skill else "marigold"
+        skill = project.run("--no-cache", "--runs", 6, "--retries", 0).skill
+        assert (skill["verdict"], skill["ungraded"]) == ("hurts", 1)
+        assert project.read(VERDICT) | {"attempts": []} == before | {"attempts": []}
+        assert project.run("--no-cache", "--runs", 2).skill["alpha"] == 0.00625
+
+    def test_with_json_the_warning_goes_to_standard_error(self, project):
+        assert "flowers: 1 earlier attempt" in project.run("--runs", 4).err
+
+    def test_a_few_gaps_do_not_hide_the_command_that_settles_it(self, project, server):
+        cut = len(server.calls) + 1
+        server.answer = lambda call: (
+            Say("Well,", ending="length") if call.number == cut else coin_toss(call) + " marigold" * call.has_skill
+        )
+        advice = project.run("--no-cache", "--runs", 2).skill["advice"]
+        assert ("--max-answers" in advice, "--max-tokens" in advice) == (True, True)
 
     def test_attempts_made_while_a_run_stood_still_count_against_it(self, project):
         stopped = project.run("--no-cache", "--max-cost-usd", 0).json["run_id"]
@@ -212,6 +231,12 @@ class TestPolicy:
             True,
             True,
         )
+
+    def test_fail_fast_is_not_blamed_for_the_last_look(self, project, server):
+        project.skill()
+        server.answer = lambda call: "nothing" if call.has_skill else "marigold"
+        skill = project.run("--fail-fast", "--runs", 1).skill
+        assert (skill["verdict"], "--fail-fast" in skill["reason"] + skill["advice"]) == ("inconclusive", False)
 
     def test_share_alpha(self, project, server):
         project.skill("one")

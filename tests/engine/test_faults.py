@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import json
+import os
 import socket
 import threading
 from itertools import pairwise
@@ -211,6 +212,7 @@ def test_a_refused_judge_key_stops_the_run_and_loses_no_answer(project, either, 
         (error(400, "prompt is too long: 300000 tokens > 200000"), "CONTEXT_LENGTH_EXCEEDED", "context overflow"),
         (error(400, "Too long.", "context_length_exceeded"), "CONTEXT_LENGTH_EXCEEDED", "context overflow"),
         (Say(" \n"), "EMPTY_ANSWER", "empty answer"),
+        (Say("\u200b\ufeff\x00"), "EMPTY_ANSWER", "empty answer"),
         (Say("I cannot help.", ending="refusal"), "REFUSED", "refused"),
         (Say("Well, the", ending="length"), "CUT_OFF", "--max-tokens"),
         (Say("", ending="length"), "CUT_OFF", "--max-tokens"),
@@ -254,9 +256,17 @@ def test_a_slow_pattern_is_named_and_blocks(project, server, monkeypatch):
     assert "of assertion slow ran out of time" in result.said
 
 
-def test_missing_usage_is_unknown(project, either):
+def test_a_cut_off_is_mentioned_even_where_the_verdict_stands(project, server):
+    project.skill(assertions=[JUDGED], prompts=1)
+    server.answer = lambda call: Say(helpful(call), ending="length" if call.number == 1 else "stop")
+    result = project.run("--runs", 12, "--no-judge-check", "--concurrency", 1)
+    assert (result.code, "cut off 1 answer. Raise --max-tokens" in result.err) == (0, True)
+
+
+@pytest.mark.parametrize("usage", [None, (0, 0)])
+def test_missing_usage_is_unknown(project, either, usage):
     project.skill()
-    either.answer = lambda call: Say(helpful(call), usage=None)
+    either.answer = lambda call: Say(helpful(call), usage=usage)
     skill = project.run().skill
     assert (skill["cost_usd"], skill["arms"]["baseline"]["avg_tokens"], skill["publish"]) == (None, None, True)
     assert "unknown" in project.cli("run").out
@@ -335,3 +345,23 @@ def test_a_judge_that_turns_unreadable_stops_the_sampling(project, server):
     server.judge = lambda call: honest(call) if call.is_control else "Hmm."
     result = project.run()
     assert (result.code, len(server.answer_calls), "unreadable" in result.skill["reason"]) == (3, 12, True)
+
+
+def test_a_key_echoed_as_the_models_name_is_hidden(project, server):
+    project.skill()
+    server.answer = lambda call: Say(helpful(call), model=KEY)
+    assert project.run().skill["arms"]["baseline"]["served_models"] == ["[key]"]
+
+
+def test_the_sdks_own_headers_go_to_its_own_endpoint_alone(project, either, monkeypatch):
+    project.skill(assertions=[JUDGED])
+    for sdk in ("OPENAI", "ANTHROPIC"):
+        monkeypatch.setenv(f"{sdk}_CUSTOM_HEADERS", "X-Gateway: private-token")
+    monkeypatch.setenv("OPENAI_ORG_ID", "private-org")
+    monkeypatch.setenv("SKILLBENCH_JUDGE_BASE_URL", either.url + "/v1" * ("OPENAI_API_KEY" in os.environ))
+    monkeypatch.setenv("SKILLBENCH_JUDGE_API_KEY", "the-judges-own-key")
+    assert project.run().code == 0
+    assert {"private-token" in str(call.headers) for call in either.answer_calls} == {True}
+    assert {("private" in str(call.headers), "judges-own" in str(call.headers)) for call in either.judge_calls} == {
+        (False, True)
+    }

@@ -54,7 +54,8 @@ def decide(rule: Rule, weights: Sequence[float], sample: Callable[[int], tuple[C
     `sample(R)` gives the candidate's and the baseline's repeats 1 to R, or None while any is outstanding.
     """
     taken: list[LookResult] = []
-    for look in schedule(rule, len(weights)):
+    looks = schedule(rule, len(weights))
+    for look in looks:
         cells = sample(look.repeats)
         if cells is None:
             return Decision(tuple(taken), pending=look)
@@ -64,7 +65,7 @@ def decide(rule: Rule, weights: Sequence[float], sample: Callable[[int], tuple[C
             return Decision(tuple(taken))
         if outcome := outcome_of(rule, *found.interval):
             return Decision(tuple(taken), outcome)
-        if _is_futile(rule, found):
+        if look is not looks[-1] and _is_futile(rule, found):
             return Decision(tuple(taken), is_futile=True)
     return Decision(tuple(taken))
 

@@ -99,6 +99,9 @@ def _cautions(report: StudyReport) -> Iterator[str]:
             "Every repeat was identical to the first. If the server samples at temperature 0 or with a fixed seed, "
             "repeats are copies and the interval is too narrow: use --runs 1 and more prompts."
         )
+    cut_off = sum(gap.answers for gap in report.gaps if gap.failure is Failure.CUT_OFF)
+    if cut_off and (remedy := Failure.CUT_OFF.policy.advice) not in report.verdict.advice:
+        yield f"The token cap cut off {count(cut_off, 'answer')}. {remedy}"
     yield from _agent_failures(report)
     served = sorted({name for arm in report.arms.values() for name in arm.served_models})
     if len(served) > 1:

@@ -41,7 +41,7 @@ def verdict_of(study: Study, decision: Decision, gaps: Sequence[Gap], stop: Stop
     reason, advice = _unsettled(study, decision, plan.panel)
     if gaps:
         blame, remedy = _blamed(study, gaps, gravest, run_id)
-        reason, advice = f"{reason} {blame}", remedy
+        reason, advice = f"{reason} {blame}", f"{advice} {remedy}"
     return Verdict("inconclusive", False, True, code, reason, advice)
 
 

@@ -44,6 +44,9 @@ def show_run(finished: "Finished", verbose: bool, as_json: bool) -> ExitCode:
     if as_json:
         document = run_document(report) if isinstance(report, RunReport) else report.document
         print_json(document | {"exit_code": int(finished.exit_code)})
+        for study in report.studies if isinstance(report, RunReport) and not was_refused else ():
+            for note in study.notes if study.trials else ():
+                _print_note(f"{study.study.title}: {note}")
     elif not was_refused or (isinstance(report, RunReport) and any(each.verdict.complete for each in report.studies)):
         if isinstance(report, RunReport):
             print_run(console(), report, verbose=verbose)
@@ -55,8 +58,14 @@ def show_run(finished: "Finished", verbose: bool, as_json: bool) -> ExitCode:
         if finished.exit_code:
             print_error(message)
         else:
-            console(stderr=True).print(plain(f"Note: {message}"), soft_wrap=True)
+            _print_note(message)
     return finished.exit_code
+
+
+def _print_note(message: str) -> None:
+    from skillbench.render.terminal import plain
+
+    console(stderr=True).print(plain(f"Note: {message}"), soft_wrap=True)
 
 
 def _troubles(finished: "Finished", was_refused: bool, as_json: bool) -> Iterator[str]:

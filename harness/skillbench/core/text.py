@@ -1,5 +1,6 @@
 """Small pure helpers for text."""
 
+import unicodedata
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -7,6 +8,11 @@ from difflib import get_close_matches
 def encodable(text: str) -> str:
     """Replace lone surrogates, which JSON escapes can produce and UTF-8 cannot hold."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def is_blank(text: str) -> bool:
+    """Nothing but white space, control codes and characters of no width."""
+    return all(each.isspace() or unicodedata.category(each) in ("Cc", "Cf") for each in text)
 
 
 def count(number: int, noun: str) -> str:

@@ -65,7 +65,7 @@ def objection_to(result: Agreement) -> Stop | None:
         return None
     grade = result.ungraded[0][1]
     if grade.failure is Failure.GRADE_ERROR:
-        message = f"The judge {result.judge} could not be reached for its controls: {grade.reason}"
+        message = f"The judge {result.judge} could not be reached for its controls: {grade.reason.rstrip('.')}."
         return Stop(message=message, exit_code=ExitCode.INCOMPLETE)
     message = f"The judge {result.judge} failed its controls: {grade.reason.rstrip('.')}. {way_out}"
     return Stop(message=message, exit_code=ExitCode.BAD_INPUT)

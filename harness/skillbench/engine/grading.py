@@ -7,6 +7,7 @@ from skillbench.core.experiment import Panel
 from skillbench.core.failures import Failure
 from skillbench.core.records import Charge, Grade, GradeSheet, Trial
 from skillbench.core.suite import Case, TextAssertion, TraceAssertion
+from skillbench.core.text import is_blank
 from skillbench.core.work import Transcript
 from skillbench.engine.inspecting import Inspecting
 from skillbench.engine.judging import Judging
@@ -48,7 +49,7 @@ class Grading:
     def _free_grades(self, case: Case, trial: Trial) -> dict[str, Grade]:
         grades, is_whole = {}, trial.gradable == "all"
         for each in case.assertions:
-            if isinstance(each, TextAssertion) and is_whole and not trial.output.strip():
+            if isinstance(each, TextAssertion) and is_whole and is_blank(trial.output):
                 # An agent that left work but no answer. Silence must not pass "does not contain".
                 grades[each.id] = Grade(assertion_id=each.id, passed=False, reason="The agent gave no answer.")
             elif isinstance(each, TextAssertion):

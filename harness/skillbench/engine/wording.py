@@ -17,6 +17,7 @@ def without_keys(reply: Reply, access: Access) -> Reply:
     return replace(
         reply,
         text=_hidden(reply.text, access, SHORTEST_KEY_IN_ANSWERS),
+        served_model=reply.served_model and _hidden(reply.served_model, access, SHORTEST_KEY_IN_ANSWERS),
         detail=shorten(_hidden(reply.detail, access, _SHORTEST_KEY_IN_ERRORS), 400),
     )
 

@@ -54,6 +54,9 @@ class AnthropicProvider:
             max_retries=0,
             timeout=anthropic.Timeout(None, connect=CONNECT_SECONDS),
         )
+        if model.url_variable != "ANTHROPIC_BASE_URL":
+            # The SDK has read ANTHROPIC_CUSTOM_HEADERS, which can hold another endpoint's credentials.
+            self._client._custom_headers = {}
 
     async def complete(self, request: Request, without: Set[Feature]) -> Reply:
         arguments, sent = self._arguments(request, without)

@@ -10,7 +10,7 @@ from typing import Any
 
 from skillbench.core.calls import Feature, Reply, ToolCall, Usage
 from skillbench.core.failures import Failure
-from skillbench.core.text import encodable
+from skillbench.core.text import encodable, is_blank
 
 _PASSING_STATUSES = {408, 409, 425, 429, 499}
 _ENDINGS = {
@@ -81,13 +81,13 @@ def ending_of(reason: str | None, has_text: bool, is_stated: bool, has_calls: bo
 def from_answer(
     text: str, ending: Failure, why: str, usage: Usage | None, model: str | None, calls: tuple[ToolCall, ...] = ()
 ) -> Reply:
-    if ending is Failure.NONE and not text.strip() and not calls:
+    if ending is Failure.NONE and is_blank(text) and not calls:
         ending, why = Failure.EMPTY_ANSWER, "the reply held no text"
     return Reply(
         text=encodable(text),
         failure=ending,
         detail="" if ending is Failure.NONE else encodable(why),
-        usage=usage,
+        usage=usage if usage and usage.total else None,  # a server that does not count may send zeros
         served_model=encodable(model) if model else None,
         answered=True,
         tool_calls=calls,

@@ -82,6 +82,10 @@ class OpenAIProvider:
             max_retries=0,
             timeout=openai.Timeout(None, connect=CONNECT_SECONDS),
         )
+        if model.url_variable != "OPENAI_BASE_URL":
+            # The SDK has read OPENAI_CUSTOM_HEADERS and the like, which can hold another endpoint's credentials.
+            self._client._custom_headers = {}
+            self._client.organization = self._client.project = None
 
     async def complete(self, request: Request, without: Set[Feature]) -> Reply:
         arguments, sent = self._arguments(request, without)

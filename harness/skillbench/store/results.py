@@ -38,6 +38,9 @@ def save_verdict(skill_folder: Path, verdict: SavedVerdict, made: Sequence[Attem
             raise _foreign(path)
         attempts = with_attempts(earlier.attempts if earlier else (), made)
         if earlier and verdict.partial and not earlier.partial:
+            # A failed attempt is still counted, or losing one grade would make it a free try.
+            if not verdict.publish and not verdict.skipped_assertions:
+                write_record(path, earlier.model_copy(update={"attempts": attempts}), indent=2)
             raise _more_complete(path)
         verdict = verdict.model_copy(update={"attempts": attempts})
         # A replay that finds the same leaves the file alone, so that git shows no change.
@@ -102,5 +105,6 @@ def _foreign(path: Path) -> LeftAloneError:
 
 def _more_complete(path: Path) -> LeftAloneError:
     return LeftAloneError(
-        f"{path} holds a complete result and this run skipped or lost some grades, so it was left alone."
+        f"{path} holds a complete result and this run skipped or lost some grades, so it was left alone. "
+        "`skillbench resume` makes up for lost ones."
     )
