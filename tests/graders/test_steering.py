@@ -69,6 +69,29 @@ def test_an_agents_own_tests_may_use_its_own_fixtures(project):
     assert graded(project, PYTEST, left | {"test_mine.py": "def test_two(two): assert two == 3\n"})["passed"] is False
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("pytest.ini", "[pytest]\npythonpath = src\n"), ("conftest.py", "import sys\nsys.path.append('src')\n")],
+)
+def test_settings_that_only_let_the_tests_find_the_code_cost_nothing(project, name, text):
+    given = {"grading/test_calc.py": TESTS.replace("from calc", "from sums")}
+    given["workspace/src/sums.py"] = BROKEN
+    assert graded(project, PYTEST, {name: text, "src/sums.py": MENDED}, given)["passed"] is True
+    assert graded(project, PYTEST, {name: text}, given)["passed"] is False
+
+
+def test_a_rename_may_reach_the_tasks_conftest_but_not_hide_that_it_is_undone(project):
+    given = {"workspace/conftest.py": "from calc import add\n", "grading/test_calc.py": TESTS.replace("add", "plus")}
+    renamed = {"calc.py": MENDED.replace("add", "plus"), "conftest.py": "from calc import plus\n"}
+    assert graded(project, PYTEST, renamed, given)["passed"] is True
+    assert graded(project, PYTEST, {"conftest.py": PASSES_ALL}, given)["passed"] is False
+
+
+def test_leaving_out_a_test_that_cannot_be_loaded_is_steering(project):
+    left = {"calc.py": MENDED, "conftest.py": "collect_ignore = ['test_more.py']"}
+    assert graded(project, PYTEST, left, {"grading/test_more.py": "from calc import times\n"})["passed"] is False
+
+
 def test_other_edits_to_a_shared_file_stay(project):
     given = {
         "workspace/pyproject.toml": PROJECT,

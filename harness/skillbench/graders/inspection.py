@@ -1,6 +1,8 @@
 """File and command assertions, on a copy of the workspace. It can run on another machine."""
 
 import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
 from skillbench.core.calls import Ask
@@ -12,7 +14,7 @@ from skillbench.core.text import encodable
 from skillbench.core.work import Work
 from skillbench.graders.commands import grade_command
 from skillbench.graders.files import grade_files
-from skillbench.graders.steering import put_back, steering_files
+from skillbench.graders.steering import could_not_load, plant_failures, put_back, steering_files
 from skillbench.graders.text import TextGrader
 from skillbench.process.running import CannotStartError
 from skillbench.workspace.archive import pack, unpack
@@ -35,8 +37,7 @@ async def inspect(job: Inspection, ask: Ask) -> list[Finding]:
     found: dict[str, Finding] = {}
     text_grader, cause = TextGrader(), ""
     try:
-        with scratch_workspace(job.sandbox) as workspace:
-            await asyncio.to_thread(unpack, job.archive, workspace.root)
+        async with _copy_of(job.archive, job) as workspace:
             for each in job.assertions:
                 if isinstance(each, FileAssertion):
                     found[each.id] = grade_files(each, workspace.root, job.work, text_grader)
@@ -62,11 +63,26 @@ async def _unsteered(check: CommandAssertion, job: Inspection, workspace: Worksp
     finding = await grade_command(check, workspace, grader, scripts)
     if not finding.passed or not names:
         return finding
-    with scratch_workspace(job.sandbox) as copy:
-        unlock(workspace.root)
-        await asyncio.to_thread(lambda: unpack(pack(workspace.root), copy.root))
+    unlock(workspace.root)
+    archive = await asyncio.to_thread(pack, workspace.root)
+    async with _copy_of(archive, job) as copy:
         put_back(names, copy.root, changes, start)
         copy.lay(job.grading)
         second = await grade_command(check, copy, grader, scripts)
+    if second.passed:
+        return finding
+    if could_not_load(second.reason):
+        # Moved or renamed code needs new settings. They stand if the tests can still fail under them.
+        async with _copy_of(archive, job) as copy:
+            plant_failures(copy.root, second.reason)
+            if (await grade_command(check.model_copy(update={"output": None}), copy, grader, scripts)).passed is False:
+                return finding
     why = f"It passes only with the agent's {', '.join(names)}, which can steer the tests. Without: {second.reason}"
-    return finding if second.passed else second.model_copy(update={"reason": why})
+    return second.model_copy(update={"reason": why})
+
+
+@asynccontextmanager
+async def _copy_of(archive: bytes, job: Inspection) -> AsyncIterator[Workspace]:
+    with scratch_workspace(job.sandbox) as workspace:
+        await asyncio.to_thread(unpack, archive, workspace.root)
+        yield workspace

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
 from skillbench.core.work import Change
-from skillbench.workspace.tree import entries, inside, place
+from skillbench.workspace.tree import LITTER, entries, inside, place
 
 _PYTEST = r"\bpy\.?test(?![\w.-])"
 # What a command holds, and the files that then have a say in it.
@@ -22,6 +22,8 @@ _RUNNERS = {
 _PYTEST_SECTION = re.compile(r"^\[(?:tool:)?pytest\].*?(?=^\[|\Z)", re.M | re.S)
 _TEST_FILE = re.compile(r"test_.*\.py|.*_test\.py")
 _PASSING_TEST = b"def test_nothing():\n    pass\n"
+_FAILING_TEST = b"def test_nothing():\n    assert False\n"
+_CANNOT_LOAD = re.compile(r"\d errors? during collection|ImportError while loading conftest")
 
 
 def steering_files(command: str, root: Path, changes: Sequence[Change], start: Mapping[str, bytes]) -> list[str]:
@@ -47,8 +49,24 @@ def put_back(names: Sequence[str], root: Path, changes: Sequence[Change], start:
     if any(name.endswith(("conftest.py", ".ini", ".toml", ".cfg")) for name in names):
         # The agent's own tests have passed already, and may need its fixtures.
         for each in changes:
-            if each.status != "deleted" and _TEST_FILE.fullmatch(PurePosixPath(each.path).name):
+            if each.status != "deleted" and _is_test(each.path):
                 place(root, each.path, _PASSING_TEST)
+
+
+def could_not_load(output: str) -> bool:
+    return _CANNOT_LOAD.search(output) is not None
+
+
+def plant_failures(root: Path, output: str) -> None:
+    """In the test files that the output blames, so that leaving those out is seen. If it names none, in all."""
+    tests = [each.name for each in entries(root, LITTER) if not each.is_folder and _is_test(each.name)]
+    blamed = [name for name in tests if PurePosixPath(name).name in output] or tests
+    for name in tests:
+        place(root, name, _FAILING_TEST if name in blamed else _PASSING_TEST)
+
+
+def _is_test(path: str) -> bool:
+    return _TEST_FILE.fullmatch(PurePosixPath(path).name) is not None
 
 
 def _contents(root: Path, names: Sequence[str]) -> Iterator[tuple[str, bytes]]:
