@@ -96,6 +96,9 @@ def test_a_program_that_the_machine_lacks_is_no_failure_of_the_agent(project, se
 def test_a_check_that_is_itself_at_fault_is_neither_passed_nor_failed(project):
     outcomes = [
         ("! no-such-grep TODO exits 0", None),
+        ("test -d . && ! LANG=C no-such-grep TODO exits 0", None),
+        ("no-such-tool exits 127", True),
+        ("sh try.sh no-such-tool exits 1", True),
         ("grep -q 'x README.md exits 2", None),
         ("grep -q x missing.txt exits 2", True),
         ("echo 'a.txt: not found'; false a.txt exits 0", False),
@@ -105,11 +108,11 @@ def test_a_check_that_is_itself_at_fault_is_neither_passed_nor_failed(project):
         ({"type": "command", "command": "seq 99999", "value": "99999"}, True),
     ]
     files = {"workspace/package.json": '{"scripts": {"test": "no-such-jest"}}', "workspace/runner.sh": "no-such-jest"}
-    project.task(checks=[check for check, _ in outcomes], files=files)
+    project.task(checks=[check for check, _ in outcomes], files=files | {"workspace/try.sh": '"$@" || exit 1'})
     result = project.run("tasks", "--agent", project.agent(""))
     grades = project.read(f"reports/{result.json['run_id']}/grades/0-0-arm1-1.json")["grades"]
     assert ([grade["passed"] for grade in grades], result.code) == ([passed for _, passed in outcomes], 3)
-    assert "not valid shell" in grades[1]["reason"]
+    assert "not valid shell" in grades[4]["reason"]
 
 
 def test_a_bare_name_is_the_file_at_the_root_where_there_is_one(project):
@@ -124,6 +127,10 @@ def test_a_bare_name_is_the_file_at_the_root_where_there_is_one(project):
     assert project.run("tasks", "--agent", project.agent(moves)).arm["pass_rate"] == 1
 
 
-def test_looking_at_a_build_is_no_build(project):
-    project.task(checks=["test -f build/app exits 0"])
-    assert project.run("tasks", "--agent", project.agent("")).arm["failure_modes"] == {"TEST_FAILURE": 1}
+@pytest.mark.parametrize(
+    ("command", "mode"),
+    [("cd . && test -d build", "TEST_FAILURE"), ("test -d . && python3 -m py_compile a.py", "BUILD_FAILURE")],
+)
+def test_looking_at_a_build_is_no_build(project, command, mode):
+    project.task(checks=[f"{command} exits 0"])
+    assert project.run("tasks", "--agent", project.agent("")).arm["failure_modes"] == {mode: 1}

@@ -14,8 +14,8 @@ from skillbench.core.suite import Case, CommandAssertion
 
 ALPHA = 0.025  # on each side
 _BUILDS = re.compile(
-    r"^make$|^(?!grep |test |\[ |diff |cmp |ls )"
-    r".*\b(build|compile|compileall|py_compile|tsc|javac|gcc|clang|cargo check)\b(?!/)"
+    r"^make$|(?:^|[;&|\n])\s*+(?!grep |test |\[ |diff |cmp |ls )"
+    r"[^;&|\n]*\b(build|compile|compileall|py_compile|tsc|javac|gcc|clang|cargo check)\b(?!/)"
 )
 
 

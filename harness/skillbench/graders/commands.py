@@ -14,8 +14,10 @@ from skillbench.workspace.folder import Workspace
 _OUTPUT_SHOWN = 3_000
 _PROBE_SECONDS = 30
 _SYNTAX_ERROR = 2
+_NO_SUCH_PROGRAM = 127
 _GAP = re.compile(r"\n\[[\d,]+ bytes left out\]\n")
 _NOT_FOUND = re.compile(r"(?:\d|sh): ([\w.+-]+): (?:command )?not found$", re.M)  # as a shell says it
+_STARTS_A_PROGRAM = re.compile(r"(?:^|[;&|({`]|\s-c\s+['\"])(?:\s|!|(?:if|then|do|\w+=\S*)\s)*+([\w.+-]+)", re.M)
 _CHANGES_THE_PATH = re.compile(r"\bPATH=|\bactivate\b")
 _RUNS_A_TOOL = re.compile(
     r"(?<![\w/])(python[\d.]*) (?:-\w )*-m (pytest|mypy|ruff|flake8|pylint|black|coverage|tox|nox)\b"
@@ -28,10 +30,12 @@ async def grade_command(
     """`scripts` is the task's own package.json, whose programs are as much the check's as those in the command."""
     ended = await workspace.shell(assertion.command, assertion.seconds)
     passed = ended.exit_code == assertion.exit_code
-    # `! rg TODO` passes without rg too. Only after `||` was a missing program foreseen.
-    if not (passed and "||" in assertion.command) and (
+    is_foreseen = passed and ("||" in assertion.command or assertion.exit_code == _NO_SUCH_PROGRAM)
+    # `! rg TODO` passes without rg too, but `./try.sh no-such-program` may be meant to miss one.
+    names = " ".join(_STARTS_A_PROGRAM.findall(assertion.command)) if passed else f"{assertion.command}\n{scripts}"
+    if not is_foreseen and (
         fault := await _syntax_error(assertion.command, ended, workspace)
-        or await _missing_program(assertion.command, scripts, ended, workspace)
+        or await _missing_program(assertion.command, names, ended, workspace)
     ):
         return Finding(failure=Failure.CHECK_ERROR, reason=fault)
     reason = f"It {ended.summary}.\n{clip(ended.output.strip(), _OUTPUT_SHOWN)}".strip()
@@ -56,7 +60,7 @@ async def _syntax_error(command: str, ended: Ended, workspace: Workspace) -> str
     return f"the command is not valid shell: {shorten(parsed.output, 200)}" if is_at_fault else ""
 
 
-async def _missing_program(command: str, scripts: str, ended: Ended, workspace: Workspace) -> str:
+async def _missing_program(command: str, names: str, ended: Ended, workspace: Workspace) -> str:
     """A program that the check itself names and this machine lacks is no failure of the agent's."""
     if _CHANGES_THE_PATH.search(command):  # then it may be one that the agent was to provide
         return ""
@@ -67,7 +71,7 @@ async def _missing_program(command: str, scripts: str, ended: Ended, workspace: 
             if probe.exit_code != 0:
                 return f"`{module}` is not installed for {probe.output.splitlines()[0] if probe.output else python}"
     for name in _NOT_FOUND.findall(ended.output):
-        is_named = re.search(rf"(?<![\w./-]){re.escape(name)}(?![\w./-])", f"{command}\n{scripts}")
+        is_named = re.search(rf"(?<![\w./-]){re.escape(name)}(?![\w./-])", names)
         if is_named and (await workspace.shell(f"command -v {shlex.quote(name)}", _PROBE_SECONDS)).exit_code != 0:
             where = " where the sandbox can see it (--sandbox-path)" if workspace.sandbox.enabled else ""
             return f"`{name}` is not installed{where}"
