@@ -166,6 +166,19 @@ def test_a_deleted_file_that_evals_share_is_a_change(project):
     assert (result.code, "shared/data.txt" in result.err) == (2, True)
 
 
+def test_a_deletion_chooses_a_broken_skill_only_if_it_names_what_is_gone(project):
+    project.write("skills/one/evals/evals.json", "{")
+    project.skill("two", files=["samples"])
+    for path in ("samples/a.txt", "old.txt"):
+        project.write(path, path)
+    project.commit()
+    (project.root / "old.txt").unlink()
+    assert project.run("--changed-since", "HEAD", "--dry-run").code == 0
+    shutil.rmtree(project.root / "samples")
+    result = project.run("--changed-since", "HEAD", "--dry-run")
+    assert (result.code, "skills/two" in result.err, "skills/one" in result.err) == (2, True, False)
+
+
 def test_deleting_a_skill_runs_no_other(project):
     shutil.rmtree(project.root / "skills/two")
     assert changed(project) == []

@@ -1,5 +1,6 @@
 """Which skills a branch has changed, for --changed-since."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -91,10 +92,11 @@ def _is_result(path: Path) -> bool:
 def _was_read(deleted: Path, skill: Skill) -> bool:
     """A file that is gone is no longer among the sources, so this errs towards yes."""
     folder = real(skill.folder)
-    if skill.errors or deleted.is_relative_to(folder):
+    if deleted.is_relative_to(folder):
         return True
-    if any(deleted.name in each.message for each in skill.problems if deleted.name not in (SKILL_FILE, EVALS_FILE)):
+    holder = next(parent for parent in deleted.parents if exists(parent))
+    gone = set(deleted.relative_to(holder).parts) - {SKILL_FILE, EVALS_FOLDER, EVALS_FILE}
+    if any(re.search(rf"[/'`]{re.escape(name)}[/'`]", each.message) for name in gone for each in skill.problems):
         return True
     # Evals can name a whole folder of files.
-    holder = next(parent for parent in deleted.parents if exists(parent))
     return not folder.is_relative_to(holder) and any(real(each).is_relative_to(holder) for each in skill.sources)
