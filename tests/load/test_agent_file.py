@@ -27,7 +27,18 @@ def test_files_are_made_absolute_and_their_content_is_the_version(tmp_path, monk
 def test_placeholders_need_no_quotes_and_a_shells_variable_is_none(tmp_path):
     agent = read_agent_file(write(tmp_path / "a.yaml", "command: [a, {model}, '{prompt}', 'echo ${prompt}']"))
     assert agent.program.command == ("a", "{model}", "{prompt}", "echo ${prompt}")
-    script = "prompt = input(); print(f'{prompt}!')"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "prompt = input(); print(f'{prompt}!')",
+        "prompt=input();print(f'{prompt}!')",
+        "for prompt in open(0): print(f'{prompt}!')",
+        "const {prompt} = read()",
+    ],
+)
+def test_an_inline_script_may_have_its_own_prompt(tmp_path, script):
     assert read_agent_file(write(tmp_path / "a.yaml", f'command: [a, "{script}"]')).program.command == ("a", script)
 
 
@@ -47,6 +58,8 @@ def test_a_virtual_environments_python_stays_a_link(tmp_path):
         ("command: [a, [b]]", "must be text"),
         ("command: ['']", "must be text"),
         ("command: [a, '--prompt={prompt}']", "only as a word of its own"),
+        ("command: [a, 'prompt={prompt}']", "only as a word of its own"),
+        ("command: [sh, -c, 'llm prompt {prompt}']", "only as a word of its own"),
         ("command: [a]\ntimout: 5", "Did you mean 'timeout'"),
         ("command: [a]\ntimeout: 0", "number of seconds"),
         ("command: [a]\ntimeout: 5m", "number of seconds"),

@@ -32,6 +32,10 @@ def test_however_it_was_saved(tmp_path, text, encoding):
     assert read(tmp_path, text, encoding) == (EXPECTED, 0)
 
 
+def test_a_column_that_differs_only_by_a_sign_is_not_read(tmp_path):
+    assert read(tmp_path, "Answer #,Answer,Assertion,Label?\n1,a,b,pass") == ([("a", "b", True)], 0)
+
+
 def test_blank_labels_are_counted_and_left_out(tmp_path):
     assert read(tmp_path, "answer,assertion,label\na,b,\nc,d,y\ne,f") == ([("c", "d", True)], 2)
 

@@ -21,8 +21,8 @@ _KEYS = ("name", "command", "timeout", "skills", "description")
 _RUNS_A_SCRIPT = re.compile(
     r"(python|pypy|py|uv|node|npx|deno|bun|tsx|ruby|perl|php|java|env|(ba|z|da)?sh|pwsh)[\d.]*(exe)?"
 )
-# Unless it is a script's own variable: ${prompt}, or one that is assigned first.
-_PROMPT_WITHIN = re.compile(r"\A(?:(?!(?<![\w-])prompt =).)*?(?<!\$)\{prompt\}", re.S)
+_PROMPT_WITHIN = re.compile(r"(?<!\$)\{prompt\}")
+_BINDS_PROMPT = re.compile(r"(?<![\w-])prompt(?:\s*=(?![\s'\"]*\{prompt\})|[,)]| in )|\{prompt\}\s*=")
 _EXAMPLE = "[python, agent.py]"
 
 
@@ -72,7 +72,7 @@ def _words(agent: Node) -> list[str]:
     for item in node.items:
         if item.value in ({"prompt": None}, {"model": None}):  # how YAML reads these without quotes
             words.append("{prompt}" if "prompt" in item.fields else "{model}")
-        elif _PROMPT_WITHIN.search(item.string) and item.string != "{prompt}":
+        elif _misplaces_prompt(item.string):
             item.error(
                 f"{{prompt}} is replaced only as a word of its own, and not in {item.excerpt}. "
                 "Split the word, or read the prompt from standard input."
@@ -82,6 +82,11 @@ def _words(agent: Node) -> list[str]:
         else:
             words.append(item.text if isinstance(item.value, bool) else str(item.value))
     return words
+
+
+def _misplaces_prompt(word: str) -> bool:
+    """An inline script may have a variable of that name."""
+    return word != "{prompt}" and bool(_PROMPT_WITHIN.search(word)) and not _BINDS_PROMPT.search(word)
 
 
 def _skills_folder(agent: Node) -> str:

@@ -14,6 +14,7 @@ from skillbench.core.errors import SkillbenchError
 from skillbench.core.text import shorten
 from skillbench.load.files import read_text
 
+_WORDS = re.compile(r"[\w\s-]+")
 _DELIMITERS = ",;\t|"
 _ROWS_ABOVE_HEADER = 20
 
@@ -92,8 +93,14 @@ def folded(header: str) -> str:
     return re.sub(r"[\W_]+", "_", header.casefold()).strip("_")
 
 
+def _plain(names: Sequence[str]) -> list[str]:
+    """Beside `Prompt`, a `Prompt #` is another column."""
+    exact = {folded(name) for name in names if _WORDS.fullmatch(name)}
+    return [folded(name) if _WORDS.fullmatch(name) or folded(name) not in exact else "" for name in names]
+
+
 def _columns_in(names: list[str], columns: Columns, required: Sequence[str], place: str, kind: str) -> dict[str, int]:
-    found, plain = _positions(names, columns), [folded(name) for name in names]
+    found, plain = _positions(names, columns), _plain(names)
     if missing := [name for name in required if name not in found]:
         raise MissingColumnsError(place, kind, missing, names)
     if twice := [names[at] for at in found.values() if plain.count(plain[at]) > 1]:
@@ -102,7 +109,7 @@ def _columns_in(names: list[str], columns: Columns, required: Sequence[str], pla
 
 
 def _positions(names: Sequence[str], columns: Columns) -> dict[str, int]:
-    plain = [folded(name) for name in names]
+    plain = _plain(names)
     found = {}
     for column, spellings in columns.items():
         if spelled := [each for each in (column, *spellings) if each in plain]:
