@@ -64,9 +64,12 @@ def test_grade_leaves_no_records_in_the_workspace(project, tasks, tmp_path, monk
     where = (project.root / "tasks", "--task", "greet", "--workspace")
     project.cli("provide", *where, folder := tmp_path / "desk")
     monkeypatch.chdir(folder)
-    result = project.cli("grade", *where, ".")
-    assert (result.code, "from outside the workspace" in result.said) == (2, True)
-    assert sorted(each.name for each in folder.iterdir()) == [".git", "README.md"]
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    assert project.cli("grade", *where, ".").code == 1
+    (folder / "hello.txt").touch()
+    assert project.cli("grade", *where, ".").code == 0
+    assert sorted(each.name for each in folder.iterdir()) == [".git", "README.md", "hello.txt"]
+    assert len(list(tmp_path.glob("skillbench-*/reports/*/report.html"))) == 2
 
 
 def test_by_hand_a_judged_check_needs_a_judge(project, fake, tmp_path, monkeypatch):

@@ -1,6 +1,7 @@
 """`provide` and `grade`: the two ends of a trial, for an agent that is run by hand."""
 
 import asyncio
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -55,16 +56,23 @@ def provide(place: Path, task: str, folder: Path, settings: Settings, cwd: Path,
     return Provided(suite.name, case.id, absolute(folder), workspace_message_of(case.task))
 
 
+def with_records_outside(folder: Path, settings: Settings, cwd: Path, watcher: Watcher) -> Settings:
+    """Records hold the task's checks, and would be graded as the agent's work."""
+    places = {"reports_dir": settings.reports_dir, "state_dir": settings.state_dir}
+    within = [name for name, place in places.items() if real(cwd / place).is_relative_to(real(folder))]
+    if not within:
+        return settings
+    elsewhere = Path(tempfile.mkdtemp(prefix="skillbench-"))
+    watcher.noted(f"Records that would lie inside the workspace go to {elsewhere}.")
+    return settings.model_copy(update={name: elsewhere / name.removesuffix("_dir") for name in within})
+
+
 def grade_plan(
     place: Path, task: str, folder: Path, answer: Path | None, settings: Settings, cwd: Path, watcher: Watcher
 ) -> Experiment:
     suite = _one_case(place, task, cwd, watcher)
     if not folder.is_dir():
         raise SkillbenchError(f"{folder} is not a folder. `skillbench provide` makes a workspace.")
-    if any(real(cwd / each).is_relative_to(real(folder)) for each in (settings.reports_dir, settings.cache_dir)):
-        raise SkillbenchError(
-            "Run `grade` from outside the workspace. Its records hold the task's checks, and would be written into it."
-        )
     if too_large := excess(folder):
         raise SkillbenchError(f"{folder} cannot be graded: {too_large}.")
     if answer is None and any(isinstance(each, TextAssertion) for each in suite.cases[0].assertions):

@@ -59,9 +59,10 @@ def grade(
 ) -> None:
     """Grade the work in a folder, without changing it. Exits 1 unless it passes."""
     settings, cwd = options.settings_from(locals()), Path.cwd()
-    from skillbench.api.grade import grade_plan
+    from skillbench.api.grade import grade_plan, with_records_outside
     from skillbench.render.progress import ProgressDisplay
 
     display = ProgressDisplay(console(stderr=True), verbose=verbose)
+    settings = with_records_outside(workspace, settings, cwd, display)
     experiment = grade_plan(suite, task, workspace, answer, settings, cwd, display)
     raise Exit(endings.carry_out(experiment, settings, display, verbose=verbose, as_json=as_json))
