@@ -54,7 +54,9 @@ async def run(job: Job, ask: Ask, workspace: Workspace) -> Outcome:
         skills = skills_in(root)
         prompt = workspace_message_of(job.task)
         prompt = f"\n{prompt}" if prompt.startswith("/") else prompt  # or it would be one of the CLI's own commands
-        ended = await CLI.run(arguments, job, root, variables, prompt, lambda: workspace.excess() or scratch.excess())
+        ended = await CLI.run(
+            arguments, job, root, variables, prompt, lambda: workspace.excess() or scratch.excess(job.sandbox)
+        )
         account = read_account(ended.output, logged_in(scratch.config, "projects/*/*.jsonl"), job, root, skills)
     return outcome_of(account, ended, job)
 

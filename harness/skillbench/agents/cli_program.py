@@ -71,8 +71,9 @@ class Scratch:
             "PYTHONDONTWRITEBYTECODE": "1",
         }
 
-    def excess(self) -> str:
-        return excess(self.root, "its scratch folder")
+    def excess(self, sandbox: Sandbox) -> str:
+        """Without a sandbox it has a network, and package managers keep their downloads here."""
+        return excess(self.root, "its scratch folder") if sandbox.enabled else ""
 
     def fault_hook(self) -> dict[str, object]:
         """Refuses the first tool call, in the form that both CLIs read. `mkdir` succeeds once, even in a race."""

@@ -82,7 +82,7 @@ def _limit(job: Job, workspace: Workspace, scratch: Scratch) -> str:
         return _KEPT_WAITING
     if is_out_of_turns(logged_in(scratch.config, _LOG), job.max_turns):
         return "it ran out of turns"
-    return workspace.excess() or scratch.excess()
+    return workspace.excess() or scratch.excess(job.sandbox)
 
 
 def _settings(job: Job, url: str, root: Path, scratch: Scratch) -> dict[str, Any]:
