@@ -76,8 +76,8 @@ def test_a_do_nothing_agent_fails_with_a_test_failure(project, server):
         (use("teleport"), "There is no tool 'teleport'"),
         (Say("", calls=(("read", "{not json"),)), "cannot be read"),
         (use("edit", path="README.md", old="absent", new="x"), "occurs 0 times"),
-        (use("search", pattern="("), "Error: missing )"),
-        (use("search", pattern="(a{900}){900}"), "repeats too much"),
+        (use("search", pattern="("), "does not compile: missing )"),
+        (use("search", pattern="(a{900}){900}"), "counted repeats"),
         (use("write", path="a\0b", content=""), "Error"),
         (use("shell", command="echo oops; exit 3"), "oops\n\n[The command exited with 3.]"),
     ],
@@ -88,6 +88,12 @@ def test_a_bad_call_is_explained_to_the_model_and_counted(project, server, call,
     result = project.run("tasks")
     assert told in server.calls[-1].results[0]
     assert (result.arm["pass_rate"], result.arm["tool_errors"]) == (1, 1)
+
+
+def test_counts_side_by_side_do_not_multiply(project, server):
+    search = use("search", pattern=r"AKIA\w{16}|ghp_\w{36}|sk-\w{48}|AIza.{35}")
+    [result] = results_after(server, project, search, files={"workspace/a.txt": f"AKIA{'A' * 16}"})
+    assert result.startswith("a.txt:1:")
 
 
 def test_a_search_has_one_time_limit_for_all_its_lines(project, server, monkeypatch):

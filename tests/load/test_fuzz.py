@@ -7,10 +7,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from skillbench.core.errors import SkillbenchError
-from skillbench.core.patterns import compile_pattern
+from skillbench.core.patterns import compile_pattern, fault_in
 from skillbench.load import dialects, read_and_lint, work_types
 from skillbench.load.jsonc import Document
-from skillbench.load.pattern_check import fault_in
 from skillbench.load.workspace_import import read_workspace
 from tests.load.samples import OWN_FORM, SKILL_MD, write, write_skill
 

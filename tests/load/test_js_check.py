@@ -7,10 +7,10 @@ import subprocess
 
 import pytest
 
+from skillbench.core.patterns import fault_in
 from skillbench.graders.text import TextGrader
 from skillbench.load.js_check import translate_check
 from skillbench.load.js_regex import UntranslatableError
-from skillbench.load.pattern_check import fault_in
 
 
 def passes(assertions, answer):

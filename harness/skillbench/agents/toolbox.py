@@ -1,18 +1,16 @@
 """The built-in agent's tools. Those on files run in our own process, so each path is held to the workspace."""
 
 import asyncio
-import math
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
-import regex
-
 from skillbench.agents.conversation import CannotGoOnError
 from skillbench.agents.mock_tools import BadCallError, MockTools, arguments_of
 from skillbench.core.calls import ToolCall, ToolResult
 from skillbench.core.failures import Failure
+from skillbench.core.patterns import compile_pattern, fault_in
 from skillbench.core.suite import Tool
 from skillbench.core.text import clip, shorten
 from skillbench.process.running import CannotStartError
@@ -24,7 +22,6 @@ MOST_RESULT_CHARACTERS = 30_000
 _LARGEST_FILE_BYTES = 10_000_000
 _MOST_MATCHES = 200
 _SECONDS_TO_SEARCH = 10
-_MOST_REPEATS = 100_000
 
 
 def _tool(tool_name: str, description: str, required: Mapping[str, str], **optional: dict[str, object]) -> Tool:
@@ -87,7 +84,7 @@ class Toolbox:
                 "skill": lambda: self._skill(given["name"]),
             }[call.name]
             return ToolResult(await asyncio.to_thread(work))
-        except (BadCallError, OSError, ValueError, regex.error, RecursionError) as error:
+        except (BadCallError, OSError, ValueError, RecursionError) as error:
             return ToolResult(f"Error: {getattr(error, 'strerror', None) or error}", failed=True)
 
     async def _shell(self, command: str, seconds: float) -> ToolResult:
@@ -149,10 +146,9 @@ class Toolbox:
         return self._write(name, text.replace(old, new))
 
     def _search(self, pattern: str, name: str, seconds: float) -> str:
-        # The compiler writes each repeat out, in our own memory.
-        if math.prod(map(int, regex.findall(r"\{0*([1-9]\d*)", pattern))) * 2 ** pattern.count(")+") > _MOST_REPEATS:
-            raise BadCallError("The pattern repeats too much. Use a simpler one.")
-        top, compiled, found = self._resolved(name), regex.compile(pattern), []
+        if fault := fault_in(pattern):
+            raise BadCallError(f"The pattern {fault}.")
+        top, compiled, found = self._resolved(name), compile_pattern(pattern), []
         top.stat()
         deadline = time.monotonic() + min(seconds, _SECONDS_TO_SEARCH)
         for place, number, line in self._lines(top):

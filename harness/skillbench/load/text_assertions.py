@@ -2,6 +2,7 @@
 
 import re
 
+from skillbench.core.patterns import MOST_ITEMS, expansion, fault_in
 from skillbench.core.suite import TextAssertion
 from skillbench.core.text import shorten
 from skillbench.load import assertion_types as types
@@ -9,7 +10,6 @@ from skillbench.load import limits
 from skillbench.load.assertion_types import TextType
 from skillbench.load.files import FileError
 from skillbench.load.node import Node, fold
-from skillbench.load.pattern_check import expansion, fault_in
 
 _SLASHED = re.compile(r"/.+/[gims]+")
 _SETTINGS = frozenset(
@@ -138,7 +138,7 @@ def compiles(pattern: str, operand: Node) -> bool:
     if operand.findings.pattern_items > limits.PATTERN_EXPANSION_PER_SUITE:
         cause = f"The patterns together expand past the limit of {limits.PATTERN_EXPANSION_PER_SUITE:,} items."
         raise FileError(operand.findings.document.path, cause)
-    operand.findings.pattern_items += min(expansion(pattern), limits.PATTERN_EXPANSION)
+    operand.findings.pattern_items += min(expansion(pattern), MOST_ITEMS)
     if fault := fault_in(pattern):
         operand.error(f"The pattern {quoted} {fault}.")
     elif "\b" in pattern:
