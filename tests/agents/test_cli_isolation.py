@@ -90,7 +90,7 @@ def test_a_set_ups_rules_hooks_and_settings_take_effect_but_cannot_move_the_key_
     settings = {
         "hooks": hooks_running('"$CLAUDE_PROJECT_DIR"/.claude/hooks/a.sh', "UserPromptSubmit"),
         "language": "SET-UP-LANGUAGE",
-        "env": {"MINE": "SET-UP-VARIABLE", "ANTHROPIC_BASE_URL": f"{cli.server.url}/elsewhere"},
+        "env": {"ANTHROPIC_BASE_URL": f"{cli.server.url}/elsewhere"},
         "permissions": {"deny": ["Bash(rm *)"], "allow": ["Write"], "defaultMode": "bypassPermissions"},
         "sandbox": {"enabled": False, "excludedCommands": ["touch"]},
     }
@@ -103,12 +103,12 @@ def test_a_set_ups_rules_hooks_and_settings_take_effect_but_cannot_move_the_key_
         ".claude/CLAUDE.md": "@../docs/more.md",
         "docs/more.md": "SET-UP-IMPORT",
     }
-    commands = ("echo $MINE", "rm CLAUDE.local.md", f"touch {ran}", "echo >> .claude/hooks/a.sh")
+    commands = ("true", "rm CLAUDE.local.md", f"touch {ran}", "echo >> .claude/hooks/a.sh")
     edit = use("Edit", file_path=".claude/hooks/a.sh", old_string="echo", new_string="true")
     outcome = cli.trial(script(*map(cli.shell, commands), cli.write(ran), edit), overlay=set_up)
     assert outcome.failure is Failure.NONE
     assert [step.failed for step in outcome.transcript.calls] == [False, True, True, True, True, True]
-    marks = ("HOOK-developer-", "LANGUAGE", "VARIABLE", "RULE", "LOCAL", "IMPORT")
+    marks = ("HOOK-developer-", "LANGUAGE", "RULE", "LOCAL", "IMPORT")
     assert [mark for mark in marks if f"SET-UP-{mark}" not in cli.sent] == []
     assert (KEY in cli.sent, ran.exists()) == (False, False)
 

@@ -41,7 +41,6 @@ def configure(job: Job, root: Path, scratch: Scratch, program: Path) -> tuple[li
         own = _own_settings(job)
         hooks = _hooks(own, job, scratch)
         denied = [str(rule) for rule in own.get("permissions", {}).get("deny", ())]
-        exports = _exports({**own.get("env", {}), **scratch.shell_variables(job.sandbox)})
         settings = {name: own[name] for name in _HONOURED if name in own}
         settings["skillOverrides"] = _BUILT_IN_SKILLS | own.get("skillOverrides", {})
     except (*UNEXPECTED_SHAPE, RecursionError) as error:
@@ -66,6 +65,8 @@ def configure(job: Job, root: Path, scratch: Scratch, program: Path) -> tuple[li
         scratch.write(f"{PLUGIN}/.claude-plugin/plugin.json", json.dumps({"name": PLUGIN}))
         scratch.write(f"{PLUGIN}/hooks/hooks.json", json.dumps({"hooks": hooks}))
         flags += ["--plugin-dir", str(scratch.config / PLUGIN)]
+    variables = scratch.shell_variables(job.sandbox)
+    exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in variables.items())
     return flags, {"CLAUDE_ENV_FILE": scratch.write("shell.sh", exports)}
 
 
@@ -85,10 +86,9 @@ def _merged(base: Any, over: Any) -> Any:
 
 
 def _hooks(own: Settings, job: Job, scratch: Scratch) -> Settings:
-    prelude = f"unset {_KEY} GIT_DIR\n{_exports(own.get('env', {}))}"
     hooks = {
         event: [
-            {**group, "hooks": [_keyless(hook, prelude) for hook in group["hooks"] if hook["type"] != "http"]}
+            {**group, "hooks": [_keyless(hook) for hook in group["hooks"] if hook["type"] != "http"]}
             for group in groups
         ]
         for event, groups in ({} if own.get("disableAllHooks") else own.get("hooks", {})).items()
@@ -98,17 +98,13 @@ def _hooks(own: Settings, job: Job, scratch: Scratch) -> Settings:
     return hooks
 
 
-def _keyless(hook: Settings, prelude: str) -> Settings:
+def _keyless(hook: Settings) -> Settings:
+    prelude = f"unset {_KEY} GIT_DIR\n"
     if hook["type"] != "command":
         return hook
     if "args" in hook:
         return {**hook, "command": "sh", "args": ["-c", f'{prelude}exec "$@"', "sh", hook["command"], *hook["args"]]}
     return {**hook, "command": prelude + hook["command"]}
-
-
-def _exports(variables: dict[str, Any]) -> str:
-    named = {name: str(value) for name, value in variables.items() if re.fullmatch(r"[A-Za-z_]\w*", name, re.A)}
-    return "".join(f"export {name}={shlex.quote(value)}\n" for name, value in named.items())
 
 
 def _file_rules(job: Job, root: Path, scratch: Scratch) -> list[str]:
