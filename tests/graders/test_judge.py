@@ -135,6 +135,7 @@ def test_a_server_without_schemas_is_asked_in_words_and_read_as_strictly(project
     [
         (error(400, "prompt is too long", "context_length_exceeded"), "JUDGE_CONTEXT_EXCEEDED"),
         (Say("No.", ending="refusal"), "JUDGE_REFUSED"),
+        (Say("{}", ending="schema_enforcement_failed"), "JUDGE_REFUSED"),
     ],
 )
 def test_an_answer_that_the_judge_cannot_take_is_sent_whole_and_left_ungraded(project, either, reply, mode):

@@ -10,7 +10,7 @@ _ENOUGH_ANSWERS = 8
 _NAMES_SHOWN = 3
 
 
-def hints_from(assertions: Sequence[AssertionReport], *, is_edit: bool) -> Iterator[str]:
+def hints_from(assertions: Sequence[AssertionReport], *, is_edit: bool, can_repeat: bool) -> Iterator[str]:
     def having(pattern: str) -> list[AssertionReport]:
         return [each for each in assertions if each.pattern == pattern]
 
@@ -27,9 +27,10 @@ def hints_from(assertions: Sequence[AssertionReport], *, is_edit: bool) -> Itera
             f"The model passes {len(known)} of {count(len(assertions), 'assertion')} without the skill. Those test "
             "knowledge that it already has, and they dilute the delta: keep only the ones that guard against harm."
         )
+    more = f"Try --runs {_ENOUGH_ANSWERS}." if can_repeat else "Add prompts."
     for sign, way in ((1, "better"), (-1, "worse")):
         if leaning := [each for each in having("unclear") if _leans_on_few(each, sign)]:
-            yield f"Results look {way} for {_named(leaning)}, but on few answers. Try --runs {_ENOUGH_ANSWERS}."
+            yield f"Results look {way} for {_named(leaning)}, but on few answers. {more}"
     if erratic := [each for each in having("unclear") if _is_erratic(each)]:
         yield f"In both arms {_named(erratic)} passed about half the time, as vague claims do. Say what to look for."
     if split := [each for each in assertions if each.split_votes]:

@@ -49,6 +49,8 @@ def _study(experiment: Experiment, records: Records, ledger: Ledger, position: i
     fresh, grading = ledger.paid_answers(position), ledger.paid_grades(position)
     assertions = assertion_reports(cases, study.rule.alpha)
     has_placebo = any(arm.role == "placebo" for arm in study.arms) and not decision.pending
+    can_repeat = study.arm("candidate").temperature != 0
+    hints = hints_from(assertions, is_edit=study.rule.kind == "regression", can_repeat=can_repeat)
     report = StudyReport(
         study=study,
         verdict=verdict_of(study, decision, gaps, records.journal.stop, experiment),
@@ -69,7 +71,7 @@ def _study(experiment: Experiment, records: Records, ledger: Ledger, position: i
         judge_cost_usd=total_cost(grading),
         placebo=placebo_report(cases, last_look.alpha, skill_helps=found.interval[0] > 0) if has_placebo else None,
         notes=(),
-        hints=tuple(hints_from(assertions, is_edit=study.rule.kind == "regression")) if not decision.pending else (),
+        hints=() if decision.pending else tuple(hints),
     )
     return replace(report, notes=(*study.notes, *_cautions(report)))
 

@@ -16,7 +16,7 @@ _PASSING_STATUSES = {408, 409, 425, 429, 499}
 _ENDINGS = {
     **dict.fromkeys(("stop", "end_turn", "stop_sequence", "eos", "eos_token", "end", "complete"), Failure.NONE),
     **dict.fromkeys(("length", "max_tokens", "model_length", "model_context_window_exceeded"), Failure.CUT_OFF),
-    **dict.fromkeys(("refusal", "content_filter", "safety"), Failure.REFUSED),
+    **dict.fromkeys(("refusal", "schema_enforcement_failed", "content_filter", "safety"), Failure.REFUSED),
 }
 _SPENT = re.compile(
     r"insufficient_quota|spend_limit_reached|billing_hard_limit|billing_not_active|billing_error"
