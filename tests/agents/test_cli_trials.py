@@ -19,8 +19,8 @@ from skillbench.core.records import Trial
 from skillbench.core.work import tool_kind
 from skillbench.process import running, tree
 from tests.support.clis import cli, only_claude_code, only_codex, skill_file  # noqa: F401 - `cli` is a fixture
+from tests.support.processes import is_alive, sleeper, wait_until
 from tests.support.processes import running as copies_of
-from tests.support.processes import sleeper, wait_until
 from tests.support.project import KEY, finish
 from tests.support.server import HANG, SKILL_MARK, Raw, Say, error, script
 
@@ -220,14 +220,7 @@ def test_a_killed_run_takes_the_cli_and_its_commands_with_it(cli, project, scrat
     started = psutil.Process(process.pid).children(recursive=True)
     process.kill()
     finish(process)
-    wait_until(lambda: not any(map(_is_alive, started)))
-
-
-def _is_alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
+    wait_until(lambda: not any(map(is_alive, started)))
 
 
 def test_the_caps_hold_for_its_commands_too(cli, monkeypatch):

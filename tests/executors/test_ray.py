@@ -6,7 +6,6 @@ import shutil
 import signal
 import tempfile
 import threading
-from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -16,7 +15,7 @@ import skillbench
 from tests.cli.test_shard import timeless
 from tests.executors.nodes import require_namespace
 from tests.executors.support import hang_up_watcher, holds_key
-from tests.support.processes import processes_of, running, sleeper, wait_until
+from tests.support.processes import is_alive, processes_of, running, sleeper, wait_until
 from tests.support.project import JUDGED, KEY, SAYS_IT, finish
 from tests.support.server import Say, helpful, script, use
 
@@ -114,12 +113,6 @@ def test_killing_the_scheduler_ends_an_agents_processes(project, nodes, victims)
     finish(process)
     wait_until(lambda: not running(sleep))
     wait_until(lambda: not is_alive(driver))
-
-
-def is_alive(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.status() != psutil.STATUS_ZOMBIE
-    return False
 
 
 def test_losing_a_node_loses_no_record_and_fails_no_task(project, server, nodes):
