@@ -365,3 +365,10 @@ def test_the_sdks_own_headers_go_to_its_own_endpoint_alone(project, either, monk
     assert {("private" in str(call.headers), "judges-own" in str(call.headers)) for call in either.judge_calls} == {
         (False, True)
     }
+
+
+def test_a_billed_reply_that_was_retried_is_in_the_runs_cost(project, either):
+    project.skill()
+    either.answer = lambda call: Say(helpful(call), "aborted" if call.number == 1 else "stop", usage=(100_000, 0))
+    result = project.run().json
+    assert (len(either.calls), result["calls"], result["cost_usd"]) == (13, 13, pytest.approx(0.13))

@@ -13,6 +13,7 @@ from skillbench.core.errors import ExitCode
 from skillbench.core.events import Watcher
 from skillbench.core.experiment import Limits, Model, Price, RateLimit
 from skillbench.core.failures import Failure
+from skillbench.core.records import Charge
 from skillbench.engine import retry
 from skillbench.engine.admission import Admission
 from skillbench.engine.billing import Billing, tokens_used
@@ -44,6 +45,7 @@ class Switchboard:
     halt: Halt = field(default_factory=Halt)
     cleanup: AsyncExitStack = field(default_factory=AsyncExitStack)
     notes: list[str] = field(default_factory=list)
+    retried: list[Charge] = field(default_factory=list)  # replies that were billed, and then asked for again
     rivals: Set[str] = frozenset()  # identities of models that the run can go on without
 
     def __post_init__(self) -> None:
@@ -60,6 +62,10 @@ class Switchboard:
         if line not in self._callers:
             self._callers[line] = Caller(model, self)
         return self._callers[line]
+
+    def set_aside(self, reply: Reply | None) -> None:
+        if reply and reply.answered:
+            self.retried.append(Charge(usage=reply.usage, cost_usd=reply.cost_usd))
 
     def note(self, message: str) -> None:
         self.notes.append(message)
@@ -139,6 +145,7 @@ class Caller:
                 if reply and halt.stop:
                     return reply
                 halt.check()
+                self._board.set_aside(reply)
                 if self._given_up:
                     return kind(failure=Failure.PROVIDER_ERROR, detail=self._given_up)
                 sent_at = self._pace.now()

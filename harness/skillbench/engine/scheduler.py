@@ -89,7 +89,7 @@ class _Scheduler:
             stop=stop,
             notes=notes,
             vetted=tuple(self._vetting.passed.values()),
-            control_charges=tuple(self._control_charges),
+            control_charges=(*self._control_charges, *self.board.retried),
         )
         try:
             self._folder.save(self._records.journal)
